@@ -1,0 +1,111 @@
+"""Ask the model: as arguments, a question a line from a pipe, or at a prompt.
+
+python sample.py "What is the sum of 10 and 20?" "What is the definition of apple?"
+"""
+
+import contextlib
+import json
+import os
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from tinyreasoner import InputError, Rollout, Sampler, load
+from tinyreasoner.datafiles import read_usable
+from tinyreasoner.evaluation import ROWS_AT_ONCE
+from tinyreasoner.lookalikes import warn_of_unknown
+from tinyreasoner.rollout import tool_tokens
+from tinyreasoner.settings import CommonSettings, option, run_command
+from tinyreasoner.tokenizer import EOS, STOP, CharTokenizer
+
+CALL, RESULT, PLAIN = "\033[36m", "\033[33m", "\033[0m"  # cyan, yellow
+UNFINISHED = {
+    "max_len": "(out of room: try a larger --max-len)",
+    "max_calls": "(stopped after too many calls)",
+    "prompt_too_long": "(the question leaves no room for a reply: try a larger --max-len)",
+}
+
+
+@dataclass
+class Settings(CommonSettings):
+    question: tuple[str, ...] = option((), "each argument is one question, so quote it")
+    checkpoint: str = option("", "the model to ask, if not the shipped one")
+    json: bool = option(False, "print a JSON object for each question")
+    temperature: float = option(0.0, "0 is greedy")
+    top_k: int = option(0, "sample among only this many tokens; 0 is all")
+    noise_std: float = option(0.0, "of the noise added to the hidden state at each reply token")
+
+
+def main(settings: Settings) -> None:
+    device = settings.set_up()
+    model, tokenizer = load(settings.checkpoint)
+    sampler = Sampler(model, tokenizer, device)
+    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    for prompts, typed in batches(settings):
+        if not settings.data:  # the reader has warned already
+            warn_of_unknown(prompts)
+        rollouts = sampler.generate(
+            prompts, 1, settings.max_len, settings.temperature, settings.top_k, settings.noise_std
+        )
+        for prompt, rollout in zip(prompts, rollouts):
+            if settings.json:
+                print(json.dumps({"prompt": prompt} | rollout.to_json()), flush=True)
+                continue
+            if not typed:  # echo the question as the model read it
+                print(">", tokenizer.decode(rollout.ids[1 : rollout.reply_start]))
+            print(render(rollout, tokenizer, colour), end="\n\n", flush=True)
+
+
+def batches(settings: Settings) -> Iterator[tuple[list[str], bool]]:
+    """Lists of questions, each with whether it was just typed at the prompt."""
+    if settings.question or settings.data:
+        rows = read_usable(settings, lambda row: None) if settings.data else []
+        questions = iter([*settings.question, *(row.prompt for row in rows)])
+    elif sys.stdin.isatty():
+        yield from (([question], True) for question in typed_questions())
+        return
+    else:
+        questions = piped_questions(settings.encoding)
+    while batch := list(islice(questions, ROWS_AT_ONCE)):
+        yield batch, False
+
+
+def typed_questions() -> Iterator[str]:
+    with contextlib.suppress(ImportError):  # Windows has none, and its console keeps a history
+        import readline  # noqa: F401  (importing it gives input() a history)
+    print("Ask a question. Ctrl-C leaves.", file=sys.stderr)
+    with contextlib.suppress(EOFError, KeyboardInterrupt):
+        while True:
+            if question := input("> " if sys.stdout.isatty() else "").strip():
+                yield question
+    print(file=sys.stderr)
+
+
+def piped_questions(encoding: str) -> Iterator[str]:
+    try:
+        with open(sys.stdin.fileno(), encoding=encoding, closefd=False) as pipe:
+            yield from filter(None, (line.removeprefix("\ufeff").strip() for line in pipe))
+    except (UnicodeError, LookupError):
+        raise InputError(
+            f"the input is not {encoding}: name its encoding with --encoding"
+        ) from None
+
+
+def render(rollout: Rollout, tokenizer: CharTokenizer, colour: bool) -> str:
+    """The reply, with a line for each call: `[SYMPY] 6*7 -> 42`."""
+    call, result, plain = (CALL, RESULT, PLAIN) if colour else ("", "", "")
+    start, text, in_call = rollout.reply_start, "", False
+    tools = tool_tokens(tokenizer)
+    for token, chosen in zip(rollout.ids[start + 1 :].tolist(), rollout.mask[start:].tolist()):
+        if token in tools and not in_call:
+            text, in_call = f"{text}{call}{tokenizer.itos[token]} ", True
+        elif token == STOP and in_call:
+            text, in_call = text + (f"{plain} -> {result}" if chosen else f"{plain}\n"), chosen
+        elif token != EOS:
+            text += tokenizer.itos[token]
+    return f"{text}{plain}\n{UNFINISHED.get(rollout.finish, '')}".strip()
+
+
+if __name__ == "__main__":
+    run_command(main, Settings, __doc__)

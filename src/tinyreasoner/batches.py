@@ -1,0 +1,75 @@
+"""Which questions a step sees, and how to split them so that little of the work is padding."""
+
+import random
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TypeVar
+
+import torch
+
+from . import distributed, tasks
+from .datafiles import read_usable
+from .example import Example
+from .settings import CommonSettings, option
+
+Row = TypeVar("Row")
+
+
+@dataclass
+class QuestionSettings(CommonSettings):
+    tasks: str = option(
+        "", f"without --data, families to generate, as in `algebra,stories=3`: {tasks.NAMES}"
+    )
+    wordings: str = option(
+        "all",
+        "without --data: a dozen of the four operations, all for training, or those kept out of it",
+        choices=("basic", "all", "held-out"),
+    )
+
+
+class Batches(torch.utils.data.Dataset):
+    """`batches[step]` is this rank's examples for a step, whatever was asked for before."""
+
+    def __init__(
+        self,
+        settings: QuestionSettings,
+        stream: str,  # its name, so that SFT and GRPO see different questions from the same seed
+        size: int,
+        fault: Callable[[Example], str | None],  # why a row of --data cannot be used, if it cannot
+    ) -> None:
+        self.settings, self.seed, self.size = settings, f"{stream} {settings.seed}", size
+        self.rank, self.ranks = distributed.rank(), distributed.world_size()
+        self.weights = tasks.parse_weights(settings.tasks, settings.wordings)
+        self.rows = read_usable(settings, fault) if settings.data else []
+
+    def __getitem__(self, step: int) -> list[Example]:
+        first = ((step - 1) * self.ranks + self.rank) * self.size
+        return [self._example(index) for index in range(first, first + self.size)]
+
+    def _example(self, index: int) -> Example:
+        if not self.rows:
+            return tasks.generate(
+                f"{self.seed} {index}",
+                self.weights,
+                self.settings.wordings,
+                max_len=self.settings.max_len,
+            )
+        epoch, place = divmod(index, len(self.rows))
+        return self.rows[_shuffled(len(self.rows), f"{self.seed} {epoch}")[place]]
+
+
+@lru_cache(maxsize=1)
+def _shuffled(count: int, seed: str) -> list[int]:
+    return random.Random(seed).sample(range(count), count)
+
+
+def by_length(
+    rows: Sequence[Row], length: Callable[[Row], int], tokens: int
+) -> Iterator[list[Row]]:
+    """Split rows into groups of like length, each of at most `tokens` once padded."""
+    rows = sorted(rows, key=length, reverse=True)
+    while rows:
+        count = max(1, tokens // length(rows[0]))
+        yield rows[:count]
+        rows = rows[count:]

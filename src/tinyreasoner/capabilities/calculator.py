@@ -1,0 +1,93 @@
+"""SYMPY: exact arithmetic, algebra and calculus, with a deadline.
+
+Plain arithmetic takes time in proportion to its length, so it runs here. Anything else might run
+for ever, and only a process can be stopped on every system and from every thread, so it goes to a
+worker. `multiprocessing` would not do: it runs a user's unguarded script a second time.
+"""
+
+import atexit
+import json
+import os
+import re
+import subprocess
+import sys
+import threading
+from functools import cache, lru_cache
+
+from ..paths import PACKAGE
+
+DEADLINE_SECONDS = 2.0
+PLAIN_ARITHMETIC = re.compile(r"(?:[-+*/%().,\d ](?<!\*\*)|abs|gcd|lcm|mod|mean|len\([^()]*\))*")
+
+
+def calculate(payload: str) -> str:
+    try:
+        return _calculate(payload)
+    except TimeoutError:  # raised through the cache, which therefore never remembers one
+        return "error: timed out"
+
+
+@lru_cache(maxsize=1 << 14)  # a group's rollouts mostly make the same call
+def _calculate(payload: str) -> str:
+    if PLAIN_ARITHMETIC.fullmatch(payload):
+        from .evaluator import evaluate  # late, or `python -m` would load it twice
+
+        return evaluate(payload)
+    return _worker_of(os.getpid()).ask(payload)
+
+
+class Worker:
+    """Runs evaluator.py, and replaces it when it has had to be killed."""
+
+    def __init__(self) -> None:
+        self.process: subprocess.Popen[str] | None = None
+        self.lock = threading.Lock()
+        atexit.register(self.stop)
+
+    def ask(self, payload: str) -> str:
+        with self.lock:
+            if self.process is None or self.process.poll() is not None:
+                self.stop()
+                self.process = self._start()
+            assert self.process.stdin and self.process.stdout
+            deadline = threading.Timer(DEADLINE_SECONDS, self.process.kill)
+            deadline.start()
+            reply = ""
+            try:
+                print(json.dumps(payload), file=self.process.stdin, flush=True)
+                reply = self.process.stdout.readline()
+            finally:
+                deadline.cancel()
+                if not reply.endswith("\n"):  # killed; or we were interrupted, and it is still busy
+                    self.stop()
+            if self.process is None:
+                raise TimeoutError
+            return json.loads(reply)
+
+    @staticmethod
+    def _start() -> subprocess.Popen[str]:
+        process = subprocess.Popen(
+            [sys.executable, "-m", f"{__package__}.evaluator"],
+            cwd=PACKAGE.parent,  # -m imports from here: this package, and no file of the user's
+            env=os.environ | {"PYTHONHASHSEED": "0"},  # SymPy's choices can follow set order
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            encoding="ascii",
+            start_new_session=True,  # out of reach of signals meant for a training run
+        )
+        assert process.stdout
+        if not process.stdout.readline():  # the deadline does not count the start
+            raise RuntimeError("the SymPy worker did not start")
+        return process
+
+    def stop(self) -> None:
+        if self.process:
+            self.process.kill()
+            self.process.communicate()
+            self.process = None
+
+
+@cache
+def _worker_of(process_id: int) -> Worker:
+    """A forked process must not share its parent's pipes."""
+    return Worker()

@@ -1,0 +1,70 @@
+"""Bounds on size, checked before computing, so that a result does not depend on the machine's speed."""
+
+import math
+from typing import Any
+
+import sympy
+
+MAX_BITS = 2048  # of any number on the way
+MAX_EXPONENT = 200  # of anything but a number
+MAX_TERMS = 1000  # of an expression once it is multiplied out
+
+
+class MathError(Exception):
+    """Its message follows `error: ` in the tool's result."""
+
+
+def checked(value: Any) -> sympy.Expr:
+    """`value`, if it is an expression that further arithmetic may use."""
+    if not isinstance(value, sympy.Expr):
+        raise MathError("syntax")  # such as isprime(7) + 1
+    if value.is_Rational:
+        if _bits(value) > MAX_BITS:
+            raise MathError("too large")
+    elif value.has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo):
+        raise MathError("undefined")
+    elif value.has(sympy.I):
+        raise MathError("not real")
+    return value
+
+
+def power(base: sympy.Expr, exponent: sympy.Expr) -> sympy.Expr:
+    size = max(map(abs, exponent.atoms(sympy.Rational)), default=1)
+    bits = max(map(_bits, base.atoms(sympy.Rational)), default=1)
+    if (bits - 1) * size > MAX_BITS or (size > MAX_EXPONENT and not base.is_Rational):
+        raise MathError("too large")
+    if base.is_Rational and base < 0 and exponent.is_Rational and exponent.q > 1:
+        if exponent.q % 2 == 0:
+            raise MathError("not real")
+        return checked((-1) ** (exponent.p % 2) * (-base) ** exponent)  # SymPy's root is complex
+    return checked(base**exponent)
+
+
+def factorial(n: sympy.Expr) -> sympy.Expr:
+    if not n.is_Integer or n < 0:
+        raise MathError("undefined")
+    if n > MAX_EXPONENT:
+        raise MathError("too large")
+    return sympy.factorial(n)
+
+
+def expandable(expression: sympy.Expr) -> sympy.Expr:
+    """`expression`, if multiplying it out would stay small."""
+    _terms(expression)
+    return expression
+
+
+def _terms(expression: sympy.Expr) -> int:
+    """An upper bound on the number of terms."""
+    parts = [_terms(part) for part in expression.args]
+    count = sum(parts) if expression.is_Add else math.prod(parts) if expression.is_Mul else 1
+    if expression.is_Pow and expression.exp.is_Rational:
+        degree = int(abs(expression.exp))
+        count = math.comb(degree + parts[0] - 1, degree) if degree <= MAX_EXPONENT else math.inf
+    if count > MAX_TERMS:
+        raise MathError("too large")
+    return int(count)
+
+
+def _bits(number: sympy.Rational) -> int:
+    return max(number.p.bit_length(), number.q.bit_length())

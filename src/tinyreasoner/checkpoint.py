@@ -1,0 +1,75 @@
+"""Checkpoints: a plain dict of format version, model settings, vocabulary and weights."""
+
+import io
+import os
+import warnings
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from .errors import InputError
+from .model import TinyReasonerModel
+from .paths import SHIPPED_MODEL
+from .tokenizer import CharTokenizer
+
+FORMAT_VERSION = 1
+
+
+def save(path: str | Path, model: TinyReasonerModel, **extra: Any) -> None:
+    contents = {
+        "format_version": FORMAT_VERSION,
+        "settings": model.settings,
+        "vocabulary": list(CharTokenizer().stoi),
+        "weights": {name: weight.cpu() for name, weight in model.state_dict().items()},
+    }
+    buffer = io.BytesIO()
+    torch.save(contents | extra, buffer)
+    write_atomically(Path(path), buffer.getvalue())
+
+
+def write_atomically(path: Path, contents: bytes) -> None:
+    """Whenever this is killed, and however full the disk, `path` is the old file or the new."""
+    partial = path.with_name(path.name + ".partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(contents)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error  # name the file
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def load(path: str | Path | None = None) -> tuple[TinyReasonerModel, CharTokenizer]:
+    """A model, on the CPU, and its tokenizer. With no path, the shipped model."""
+    contents, tokenizer = read(path or SHIPPED_MODEL), CharTokenizer()
+    try:
+        if contents["vocabulary"] != list(tokenizer.stoi):
+            raise InputError(f"{path} was trained with another vocabulary")
+        with torch.random.fork_rng(devices=[]):  # loading leaves the caller's random state alone
+            model = TinyReasonerModel(**contents["settings"])
+        model.load_state_dict(contents["weights"])
+    except (KeyError, TypeError, RuntimeError) as error:
+        raise InputError(f"{path} is damaged: its weights do not fit its settings") from error
+    return model, tokenizer
+
+
+def read(path: str | Path) -> dict[str, Any]:
+    """A checkpoint's dict. `weights_only` admits tensors and plain data, and never code."""
+    if not Path(path).is_file():
+        raise InputError(f"no checkpoint file at {path}")
+    with Path(path).open("rb") as file, warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # torch warns about foreign pickles before refusing them
+        try:
+            contents = torch.load(file, map_location="cpu", weights_only=True)
+        except Exception as error:  # a damaged file can fail in any way
+            raise InputError(f"{path} is cut short, damaged or not a checkpoint") from error
+    version = contents.get("format_version") if isinstance(contents, dict) else None
+    if not isinstance(version, int):
+        raise InputError(f"{path} is not a tinyreasoner checkpoint")
+    if version > FORMAT_VERSION:
+        raise InputError(f"{path} has the newer format {version}: upgrade tinyreasoner to read it")
+    return contents

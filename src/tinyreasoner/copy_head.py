@@ -1,0 +1,100 @@
+"""The copy head: the next character may be written afresh, or copied from any position read so far.
+
+Tool use is mostly copying: operands into a call, results into the answer. A small LSTM cannot
+hold a long string in its state, but it can point at one. One softmax covers the vocabulary and
+the positions, and a character's probability is its own entry plus those of the positions that
+hold it (a pointer mixture, as in Merity et al. 2016, arXiv:1609.07843). Position j scores
+
+    query(h_t) . key(h_j, h_j-1) / sqrt(KEY_SIZE)  +  bonus(h_t)[m]
+
+where m counts the characters before j that equal the last ones read. The first term finds where a
+copy starts. The second carries it on: after "12" of "1234", the "3" has m = 2.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from .tokenizer import FIRST_WRITABLE, PAD
+
+KEY_SIZE = 64
+MAX_MATCH = 12
+NEVER = -1e9  # a log-probability of zero that, unlike -inf, is safe to multiply by 0
+
+
+class CopyHead(nn.Module):
+    def __init__(self, hidden_size: int) -> None:
+        super().__init__()
+        self.query = nn.Linear(hidden_size, KEY_SIZE)
+        self.key = nn.Linear(2 * hidden_size, KEY_SIZE)
+        self.bonus = nn.Linear(hidden_size, MAX_MATCH + 1)
+        with torch.no_grad():  # from the start, longer matches are better
+            self.bonus.bias.copy_(0.7 * torch.arange(MAX_MATCH + 1))
+
+    def keys(self, states: Tensor) -> Tensor:  # (rows, length, width) -> (rows, length, KEY_SIZE)
+        return self.key(torch.cat([states, F.pad(states, (0, 0, 1, -1))], dim=2))
+
+    def forward(
+        self,
+        logits: Tensor,  # (rows, queries, vocabulary): scores for writing afresh
+        states: Tensor,  # (rows, queries, width)
+        ids: Tensor,  # (rows, length): what has been read
+        keys: Tensor,  # (rows, length, KEY_SIZE)
+        matches: Tensor,  # (rows, queries, length): m
+        hidden: Tensor,  # like matches: True where a position may not be copied
+    ) -> Tensor:
+        """Merged log-probabilities, shaped like `logits`."""
+        bonus = self.bonus(states).gather(2, matches)
+        scores = torch.baddbmm(bonus, self.query(states), keys.mT, alpha=KEY_SIZE**-0.5)
+        shares = torch.cat([logits, scores.masked_fill_(hidden, NEVER)], dim=2).softmax(dim=2)
+        written, copied = shares.split([logits.shape[2], ids.shape[1]], dim=2)
+        merged = written.scatter_add(2, ids[:, None].expand_as(copied), copied)
+        return merged.clamp_min(1e-30).log()
+
+    def at_positions(self, logits: Tensor, states: Tensor, ids: Tensor, at: Tensor) -> Tensor:
+        """The head over whole sequences of `states`, for the positions `at` (rows, queries)."""
+        future = torch.arange(ids.shape[1], device=ids.device) > at[:, :, None]
+        hidden = future | (ids < FIRST_WRITABLE)[:, None]
+        queries = states.take_along_dim(at[:, :, None], dim=1)
+        return self(logits, queries, ids, self.keys(states), match_lengths(ids, at), hidden)
+
+
+def match_lengths(ids: Tensor, at: Tensor) -> Tensor:
+    """m for every query position in `at` and every j: (rows, queries, length)."""
+    length = ids.shape[1]
+    padded = F.pad(ids, (MAX_MATCH, 0), value=PAD).to(torch.uint8)  # bytes compare fastest
+    matches = padded.new_zeros(*at.shape, length)
+    unbroken = torch.ones_like(matches)
+    for back in range(MAX_MATCH):
+        recent = padded.gather(1, at + MAX_MATCH - back)  # x[t - back]
+        earlier = padded.narrow(1, MAX_MATCH - back - 1, length)  # x[j - 1 - back]
+        unbroken &= (recent[:, :, None] == earlier[:, None]).view(torch.uint8)
+        matches += unbroken
+    return matches.long()
+
+
+class CopyMemory:
+    """The head one token at a time, for sampling: it keeps a key for each position read."""
+
+    def __init__(self, head: CopyHead, ids: Tensor, states: Tensor) -> None:
+        self.head, self.ids = head, ids
+        self.keys = head.keys(states)  # (rows, length or more, KEY_SIZE)
+        self.last_state = states[:, -1:]
+        self.matches = match_lengths(ids, torch.full_like(ids[:, :1], ids.shape[1] - 1))
+
+    def step(self, logits: Tensor, state: Tensor, token: Tensor) -> Tensor:
+        """Remember `token` (rows, 1) with its `state` (rows, 1, width), and predict the next."""
+        length = self.ids.shape[1]
+        if length == self.keys.shape[1]:  # grow in strides: a copy at every step would dominate
+            self.keys = F.pad(self.keys, (0, 0, 0, max(32, length // 2)))
+        self.keys[:, length] = self.head.key(torch.cat([state, self.last_state], dim=2))[:, 0]
+        # m[j] = m[j - 1] + 1 where x[j - 1] is this token, and 0 elsewhere.
+        longer = (self.matches + 1).clamp_max(MAX_MATCH) * (self.ids == token)[:, None]
+        self.matches = F.pad(longer, (1, 0))
+        self.ids, self.last_state = torch.cat([self.ids, token], dim=1), state
+        hidden = (self.ids < FIRST_WRITABLE)[:, None]
+        return self.head(logits, state, self.ids, self.keys[:, : length + 1], self.matches, hidden)
+
+    def select(self, rows: Tensor) -> None:
+        self.ids, self.keys = self.ids[rows], self.keys.index_select(0, rows)
+        self.last_state, self.matches = self.last_state[rows], self.matches[rows]

@@ -1,0 +1,148 @@
+"""The one reader of users' files. docs/data.md lists what it accepts."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Callable
+from decimal import Decimal
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..example import Example
+from ..lookalikes import warn_of_unknown
+from ..settings import CommonSettings
+from .answers import clean_answer, has_decimal_comma
+from .formats import Record, column_key, read_table
+
+MAX_ROW_CHARACTERS = 100_000
+
+
+def read_examples(
+    path: str | Path, prompt_column: str = "", answer_column: str = "", encoding: str = "utf-8"
+) -> list[Example]:
+    """Every row that is not empty, or an InputError that names the file, the line and the cause."""
+    columns = _Columns(prompt_column, answer_column)
+    records, separator = read_table(Path(path), encoding, columns.roles)
+    examples = []
+    for record in records:
+        try:
+            if any(
+                value not in (None, "") and str(value).strip() for value in record.cells.values()
+            ):
+                examples.append(columns.example(record))
+        except InputError as error:
+            raise InputError(f"{path}, {record.place}: {error}") from None
+    if not examples:
+        raise InputError(f"{path} has no rows")
+    if answer_column and column_key(answer_column) not in map(column_key, columns.seen):
+        raise InputError(f"{path}: {_no_column(answer_column, columns.seen)}")
+
+    decimal_commas = separator in (";", "\t") and any(
+        has_decimal_comma(example.answer or "") for example in examples
+    )
+    for index, example in enumerate(examples):
+        if example.answer and not example.answer.isdigit():
+            try:
+                answer = clean_answer(example.answer, decimal_commas)
+            except InputError as error:
+                raise InputError(f"{path}, {example.place}: {error}") from None
+            examples[index] = example._replace(answer=answer)
+    return examples
+
+
+def read_usable(settings: CommonSettings, fault: Callable[[Example], str | None]) -> list[Example]:
+    """The rows of --data in which `fault` finds none. The others are reported, by cause."""
+    path, usable, skipped = settings.data, [], defaultdict(list)
+    for row in read_examples(
+        path, settings.prompt_column, settings.answer_column, settings.encoding
+    ):
+        if cause := fault(row) if row.prompt else "no prompt":
+            skipped[cause].append(row.place)
+        else:
+            usable.append(row)
+    report = "; ".join(
+        f"{len(places)} with {cause} ({', '.join(places[:3])}{', ...' * (len(places) > 3)})"
+        for cause, places in skipped.items()
+    )
+    if not usable:
+        raise InputError(f"{path} has no usable row: {report}")
+    if skipped:
+        print(f"warning: {path}: rows left out: {report}", file=sys.stderr)
+    warn_of_unknown(row.prompt + row.completion for row in usable)
+    return usable
+
+
+class _Columns:
+    """Finds the part that each cell of a record plays."""
+
+    def __init__(self, prompt_column: str, answer_column: str) -> None:
+        self.prompt_column = prompt_column
+        self.roles = {"completion": "completion", "kind": "kind"}
+        if not prompt_column:
+            self.roles |= {name: name for name in ("prompt", "question", "text", "messages")}
+        self.roles[column_key(answer_column or "answer")] = "answer"
+        if prompt_column:
+            self.roles[column_key(prompt_column)] = "prompt"
+        self.seen: dict[str, None] = {}  # every column's name, in order
+        self.layout = cache(self._layout)
+
+    def _layout(self, names: tuple[str, ...]) -> dict[str, str]:
+        """Each role's column, among these."""
+        self.seen |= dict.fromkeys(names)
+        known = [name for name in names if column_key(name) in self.roles]
+        layout = {self.roles[column_key(name)]: name for name in known}
+        if len(layout) < len(known):
+            raise InputError(f"two of the columns {', '.join(known)} have the same name")
+        if layout.keys() >= {"prompt", "question"}:
+            raise InputError("there is both a prompt and a question: choose with --prompt-column")
+        if not layout.keys() & {"prompt", "question", "text", "messages"}:
+            missing = _no_column(self.prompt_column or "prompt, question or text", self.seen)
+            raise InputError(f"{missing}. Name the questions' column with --prompt-column")
+        return layout
+
+    def example(self, record: Record) -> Example:
+        cells = {
+            role: record.cells[name] for role, name in self.layout(tuple(record.cells)).items()
+        }
+        source = next(role for role in ("prompt", "question", "messages", "text") if role in cells)
+        prompt, completion = cells[source], cells.get("completion")
+        if isinstance(prompt, list):
+            prompt, completion = _chat(
+                prompt + completion if isinstance(completion, list) else prompt, completion
+            )
+        completion = _text(completion)
+        answer = cells.get("answer", "")
+        return Example(
+            prompt=_text(prompt),
+            answer=None if answer is None else _text(answer),
+            completion=completion,
+            kind=_text(cells.get("kind")) or "all",
+            is_text=source == "text" and not completion,
+            place=record.place,
+        )
+
+
+def _chat(messages: list[Any], completion: Any) -> tuple[Any, Any]:
+    """The question and the reply of a one-turn chat. The model has no system prompt."""
+    if not all(isinstance(message, dict) and "content" in message for message in messages):
+        raise InputError("each message needs a role and a content")
+    turns = [message for message in messages if message.get("role") != "system"]
+    if [turn.get("role") for turn in turns] not in (["user"], ["user", "assistant"]):
+        raise InputError("messages must be one from the user, then at most one from the assistant")
+    return turns[0]["content"], turns[1]["content"] if turns[1:] else completion
+
+
+def _text(cell: Any) -> str:
+    if isinstance(cell, Decimal) and abs(cell.adjusted()) <= MAX_ROW_CHARACTERS:
+        cell = format(cell, "f")
+    if not isinstance(cell, str | bool | None):
+        raise InputError(f"expected text or a number, not {str(cell)[:40]}")
+    text = "" if cell is None else str(cell)
+    if len(text) > MAX_ROW_CHARACTERS:
+        raise InputError(f"a cell is over the limit of {MAX_ROW_CHARACTERS:,} characters")
+    return text.strip()
+
+
+def _no_column(wanted: str, found: dict[str, None]) -> str:
+    return f"no column called {wanted}; the columns are {', '.join(map(repr, found))[:300]}"

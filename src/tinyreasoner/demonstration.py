@@ -1,0 +1,52 @@
+"""A demonstration as tokens, with the mask that the sampler would have given it."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from .example import Example
+from .rollout import tool_tokens
+from .tokenizer import BOS, EOS, FIRST_WRITABLE, STOP, CharTokenizer
+
+
+class Demonstration(NamedTuple):
+    ids: list[int]
+    mask: list[bool]  # aligned with ids[1:]: True for the tokens to learn
+
+
+def encode(example: Example, tokenizer: CharTokenizer) -> Demonstration:
+    if example.is_text:
+        ids = [BOS, *tokenizer.encode_text(example.prompt), EOS]
+        return Demonstration(ids, [True] * (len(ids) - 1))
+    prompt = tokenizer.encode_prompt(example.prompt)
+    reply = tokenizer.encode(example.completion.removesuffix("[EOS]")) + [EOS]
+    tools, mask, place = tool_tokens(tokenizer), [False] * (len(prompt) - 1), "reply"
+    for token in reply:
+        mask.append(place != "result")
+        if place == "reply" and token in tools:
+            place = "call"
+        elif token == STOP:
+            place = "result" if place == "call" else "reply"
+    return Demonstration(prompt + reply, mask)
+
+
+def fault(example: Example, tokenizer: CharTokenizer, max_len: int) -> str | None:
+    """Why SFT cannot learn from an example, if it cannot."""
+    if not example.is_text and not example.completion:
+        return "no completion"
+    ids, mask = encode(example, tokenizer)
+    if len(ids) > max_len:
+        return f"too long for --max-len {max_len}"
+    if not mask[-1]:
+        return "a tool result with no closing [CAPABILITY_STOP]"
+    if any(token < FIRST_WRITABLE or token == EOS for token in ids[mask.index(True) + 1 : -1]):
+        return "[PAD], [BOS], [REPLY] or [EOS] inside the completion"
+    return None
+
+
+def pad(rows: list[Demonstration], device: torch.device) -> tuple[Tensor, Tensor]:
+    """Ids (rows, length) and mask (rows, length - 1), padded on the right."""
+    ids, masks = ([torch.tensor(values) for values in column] for column in zip(*rows))
+    return pad_sequence(ids, batch_first=True).to(device), pad_sequence(masks, True).to(device)

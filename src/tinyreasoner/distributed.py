@@ -1,0 +1,55 @@
+"""Training over several processes: `torchrun --nproc-per-node 2 train_sft.py`.
+
+Each process, or rank, has the whole model and its own rows. Ranks add up their gradients, so all
+take the same step. With one process, every function here does nothing.
+"""
+
+import os
+
+import torch
+import torch.distributed as dist
+from torch import Tensor, nn
+
+
+def join(device: torch.device) -> torch.device:
+    """Meet the other ranks, if torchrun started us, and return this rank's device."""
+    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        if device.type == "cuda":
+            device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
+            torch.cuda.set_device(device)
+        dist.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
+    return device
+
+
+def leave() -> None:
+    if dist.is_initialized():
+        dist.destroy_process_group()
+
+
+def rank() -> int:
+    return dist.get_rank() if dist.is_initialized() else 0
+
+
+def world_size() -> int:
+    return dist.get_world_size() if dist.is_initialized() else 1
+
+
+def total(tensor: Tensor) -> Tensor:
+    """The sum over ranks, in place. Every rank must call this, or the others wait for ever."""
+    if dist.is_initialized():
+        dist.all_reduce(tensor)
+    return tensor
+
+
+def average_gradients(model: nn.Module, tokens: int) -> None:
+    """Turn each rank's gradient of a *sum* over its `tokens` into that of the mean over all.
+
+    Averaging the ranks' own means would overweight a rank with few tokens. A rank with nothing to
+    learn from has no gradients, and adds zeros.
+    """
+    parameters = list(model.parameters())
+    pieces = [(torch.zeros_like(p) if p.grad is None else p.grad).flatten() for p in parameters]
+    flat = total(torch.cat([*pieces, pieces[0].new_full([1], tokens)]))
+    means = flat[:-1] / flat[-1].clamp_min(1)
+    for parameter, mean in zip(parameters, means.split([len(piece) for piece in pieces])):
+        parameter.grad = mean.view_as(parameter)

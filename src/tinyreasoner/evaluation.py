@@ -1,0 +1,53 @@
+"""Answer many questions, and say how well that went."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from .example import Example
+from .rollout import Rollout
+from .sampler import Sampler
+from .tokenizer import CharTokenizer
+
+ROWS_AT_ONCE = 256
+
+
+def fault(example: Example, tokenizer: CharTokenizer, max_len: int) -> str | None:
+    """Why no reply to an example could earn a reward, if none could."""
+    if example.answer == "":
+        return "no answer"
+    if len(tokenizer.encode_prompt(example.prompt)) >= max_len:
+        return f"a prompt too long for --max-len {max_len}"
+    return None
+
+
+def answer_all(
+    sampler: Sampler, prompts: Sequence[str], group_size: int = 1, **options: Any
+) -> list[list[Rollout]]:
+    """A group for each prompt, in order. Prompts of like length are sampled together."""
+    order = sorted(range(len(prompts)), key=lambda index: len(prompts[index]))
+    groups: list[list[Rollout]] = [[] for _ in prompts]
+    size = max(1, ROWS_AT_ONCE // group_size)
+    for start in range(0, len(order), size):
+        batch = order[start : start + size]
+        rollouts = sampler.generate([prompts[index] for index in batch], group_size, **options)
+        for row, rollout in enumerate(rollouts):
+            groups[batch[row // group_size]].append(rollout)
+    return groups
+
+
+def summarize(examples: Sequence[Example], verdicts: Sequence[bool]) -> dict[str, Any]:
+    by_kind = defaultdict(list)
+    for example, verdict in zip(examples, verdicts):
+        by_kind[example.kind].append(verdict)
+    return score(verdicts) | {"by_kind": {kind: score(by_kind[kind]) for kind in sorted(by_kind)}}
+
+
+def score(verdicts: Sequence[bool]) -> dict[str, Any]:
+    """Accuracy with Wilson's 95% interval, which stays honest near 0 and 1."""
+    right, n, z = sum(verdicts), len(verdicts), 1.96
+    centre = (right + z * z / 2) / (n + z * z)
+    reach = z * math.sqrt(right * (n - right) / n + z * z / 4) / (n + z * z)
+    interval = [max(0.0, centre - reach), min(1.0, centre + reach)]
+    return {"accuracy": right / n, "n": n, "interval": interval}

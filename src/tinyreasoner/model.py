@@ -1,0 +1,119 @@
+"""Embedding -> LSTM -> output layer, with a copy head.
+
+The LSTM runs in two ways on the same weights. `read` hands whole sequences to `nn.LSTM`, which is
+fastest. `read_stepwise` goes a token at a time, which lets it add noise to the state and hold
+padded rows still. Either gives top-layer states, which `predict` turns into log-probabilities.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from torch.utils.checkpoint import checkpoint
+
+from .copy_head import NEVER, CopyHead
+from .kernels import lstm_step
+from .tokenizer import FIRST_WRITABLE, PAD
+
+MAX_TABLE_CELLS = 1 << 22  # of the copy head's (rows, queries, length) tables, held at once
+
+State = list[tuple[Tensor, Tensor]]  # each layer's h and c, (rows, width) each
+
+
+class TinyReasonerModel(nn.Module):
+    def __init__(
+        self,
+        vocab_size: int,
+        embed_size: int = 64,
+        hidden_size: int = 128,
+        num_layers: int = 2,
+        copy: bool = True,
+    ) -> None:
+        super().__init__()
+        self.settings = {
+            "vocab_size": vocab_size,
+            "embed_size": embed_size,
+            "hidden_size": hidden_size,
+            "num_layers": num_layers,
+            "copy": copy,
+        }
+        self.embedding = nn.Embedding(vocab_size, embed_size)
+        self.lstm = nn.LSTM(embed_size, hidden_size, num_layers, batch_first=True)
+        self.norm = nn.LayerNorm(hidden_size)
+        self.output = nn.Linear(hidden_size, vocab_size)
+        self.copy_head = CopyHead(hidden_size) if copy else None
+
+    @property
+    def device(self) -> torch.device:
+        return self.embedding.weight.device
+
+    def forward(
+        self, ids: Tensor, hidden: tuple[Tensor, ...] | None = None
+    ) -> tuple[Tensor, tuple[Tensor, ...]]:
+        """Log-probabilities (rows, length, vocabulary) of each next token, and what to go on from.
+
+        `hidden` is (h, c). The copy head adds every id and state so far, so it grows as it reads.
+        """
+        rows, length = ids.shape
+        states, carried = self.lstm(self.embedding(ids), hidden and hidden[:2])
+        states = self.norm(states)
+        if self.copy_head:
+            if hidden:
+                ids, states = torch.cat([hidden[2], ids], 1), torch.cat([hidden[3], states], 1)
+            carried += (ids, states)
+        new = torch.ones_like(ids, dtype=torch.bool)
+        new[:, :-length] = False
+        return self.predict(ids, states, new).view(rows, length, -1), carried
+
+    def read(self, ids: Tensor) -> Tensor:
+        """States (rows, length, width) of sequences that are padded on the right."""
+        return self.norm(self.lstm(self.embedding(ids))[0])
+
+    def read_stepwise(
+        self, ids: Tensor, state: State | None = None, noise: Tensor | None = None
+    ) -> tuple[Tensor, State]:
+        """Like `read`, from any state, and a row stands still on `[PAD]`.
+
+        `noise` is (length, layers, 2, rows, width), and is added to h and c after each token.
+        """
+        x = self.embedding(ids.T)  # (length, rows, embed_size)
+        zeros = x.new_zeros(len(ids), self.lstm.hidden_size)
+        active = (ids.T != PAD).contiguous()
+        masks = [None if whole else row for row, whole in zip(active, active.all(1).tolist())]
+        final = []
+        for layer, (w_ih, w_hh, b_ih, b_hh) in enumerate(self.lstm.all_weights):
+            h, c = state[layer] if state else (zeros, zeros)
+            outputs = []
+            # The input's share of the gates needs no loop: one product covers every step.
+            for t, from_input in enumerate(F.linear(x, w_ih, b_ih + b_hh)):
+                epsilon = None if noise is None else noise[t, layer]
+                output, h, c = lstm_step(from_input, h, c, w_hh, epsilon, masks[t])
+                outputs.append(output)
+            x = torch.stack(outputs)
+            final.append((h, c))
+        return self.norm(x.transpose(0, 1)), final
+
+    def predict(self, ids: Tensor, states: Tensor, wanted: Tensor) -> Tensor:
+        """Log-probabilities (wanted.sum(), vocabulary) of the token after each wanted position."""
+        if self.copy_head is None:
+            return self.logits(states[wanted]).log_softmax(dim=-1)
+        # Gather each row's wanted positions at its left, and score only those.
+        queries = int(wanted.sum(dim=1).max())
+        at = wanted.byte().argsort(dim=1, descending=True, stable=True)[:, :queries]
+        inputs = self.logits(states.take_along_dim(at[:, :, None], dim=1)), states, ids, at
+        block = max(1, MAX_TABLE_CELLS // max(1, queries * ids.shape[1]))
+        if len(ids) <= block or ids.is_cuda:
+            merged = self.copy_head.at_positions(*inputs)
+        else:  # a few rows at a time, and their tables are rebuilt in the backward pass
+            blocks = zip(*(tensor.split(block) for tensor in inputs))
+            head = self.copy_head.at_positions
+            merged = torch.cat([checkpoint(head, *rows, use_reentrant=False) for rows in blocks])
+        return rule_out(merged[wanted.gather(1, at)])
+
+    def logits(self, states: Tensor) -> Tensor:
+        return rule_out(self.output(states))
+
+
+def rule_out(scores: Tensor) -> Tensor:
+    """Forbid `[PAD]`, `[BOS]` and `[REPLY]` in the model itself, so sampling and replay agree."""
+    scores[..., :FIRST_WRITABLE] = NEVER
+    return scores

@@ -1,0 +1,48 @@
+"""Hidden-state noise: exploring in the model's state rather than in its output.
+
+The question is read without it. From `[REPLY]` on, N(0, std^2) is added to each layer's h and c
+before each step. The noise is part of the policy that acted, so a rollout keeps it and the update
+replays it. A clean replay would give the gradient of a policy that never ran.
+"""
+
+from itertools import groupby
+
+import torch
+from torch import Tensor
+
+from .model import TinyReasonerModel
+from .rollout import Draft
+
+
+class NoiseRecord:
+    """Draws the noise a step at a time, and hands it back a rollout at a time."""
+
+    def __init__(
+        self, model: TinyReasonerModel, std: float, generator: torch.Generator | None
+    ) -> None:
+        self.std, self.generator, self.device = std, generator, model.device
+        self.layers, self.width = model.lstm.num_layers, model.lstm.hidden_size
+        self.steps: list[tuple[list[Draft], Tensor]] = []
+
+    def draw(self, drafts: list[Draft]) -> Tensor | None:
+        """One step's noise: (1, layers, 2, rows, width)."""
+        if self.std == 0:
+            return None
+        source = self.generator.device if self.generator else self.device
+        noise = torch.empty(1, self.layers, 2, len(drafts), self.width, device=source)
+        noise = noise.normal_(std=self.std, generator=self.generator).to(self.device)
+        self.steps.append((drafts, noise))
+        return noise
+
+    def by_draft(self) -> dict[Draft, Tensor]:
+        """Each draft's noise: (steps + 1, layers, 2, width). The last entry reaches no step."""
+        if not self.steps:
+            return {}
+        # Rows leave the batch now and then. Between two such moments the steps stack.
+        pieces: dict[Draft, list[Tensor]] = {draft: [] for draft in self.steps[0][0]}
+        for drafts, stretch in groupby(self.steps, key=lambda step: step[0]):
+            stacked = torch.cat([noise for _, noise in stretch])
+            for draft, piece in zip(drafts, stacked.unbind(dim=3)):
+                pieces[draft].append(piece)
+        self.steps.clear()
+        return {draft: torch.cat(own)[: draft.steps + 1] for draft, own in pieces.items()}

@@ -1,0 +1,35 @@
+"""The three parts of GRPO (Shao et al. 2024, arXiv:2402.03300)."""
+
+import torch
+from torch import Tensor
+
+
+def group_advantages(rewards: Tensor) -> Tensor:  # (prompts, group) -> (prompts, group)
+    """A_i = (r_i - mean(r)) / (std(r) + 1e-6): was a rollout better than its siblings?
+
+    The group's mean stands in for a critic. A tied group gives exact zeros and teaches nothing.
+    """
+    exact = rewards.double()
+    advantages = (exact - exact.mean(1, keepdim=True)) / (exact.std(1, keepdim=True) + 1e-6)
+    tied = (rewards == rewards[:, :1]).all(dim=1, keepdim=True)
+    return advantages.masked_fill(tied, 0).to(rewards.dtype)
+
+
+def clipped_policy_loss(new: Tensor, old: Tensor, advantages: Tensor, clip: float) -> Tensor:
+    """-min(ratio * A, clip(ratio) * A), where ratio = exp(new - old) (PPO, arXiv:1707.06347).
+
+    Once a token's probability has moved by `clip` in the rewarded direction, it earns no more.
+    On a batch's first pass the ratio is 1 and advantages sum to 0, so a loss near 0 is normal.
+    The gradient is not 0: it is that of -A * new.
+    """
+    ratio = (new - old).exp()
+    return -torch.minimum(ratio * advantages, ratio.clamp(1 - clip, 1 + clip) * advantages)
+
+
+def kl_estimate(new: Tensor, reference: Tensor) -> Tensor:
+    """k3 = exp(-d) - 1 + d, where d = new - reference: KL from sampled tokens, never negative.
+
+    It is capped at 10, so that one freak token cannot take over the gradient.
+    """
+    d = (new - reference).clamp(-20, 20)
+    return ((-d).exp() - 1 + d).clamp_max(10)

@@ -1,0 +1,84 @@
+"""The model as a policy: how likely were the tokens that it chose?
+
+Sampling asks this a token at a time and with no gradient. `replay` asks again for whole rollouts,
+with gradient, and must get the same numbers: same ids, same temperature, same noise.
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from .model import State, TinyReasonerModel, rule_out
+from .rollout import Rollout
+from .tokenizer import PAD
+
+
+def replay(model: TinyReasonerModel, rollouts: Sequence[Rollout]) -> Tensor:
+    """Log-probabilities (rows, longest - 1), aligned with each rollout's mask and 0 outside it."""
+    device = model.device
+    mask = pad_sequence([rollout.mask for rollout in rollouts], batch_first=True).to(device)
+    aligned = torch.zeros(mask.shape, device=device)
+    rollouts = [rollout for rollout in rollouts if len(rollout.log_probs)]
+    if not rollouts:
+        return aligned
+
+    # Lay the rows out as the sampler did: questions end in one column and replies start in the next.
+    starts = [rollout.reply_start for rollout in rollouts]
+    questions = [r.ids[:start].tolist() for r, start in zip(rollouts, starts)]
+    replies = pad_sequence([r.ids[start:] for r, start in zip(rollouts, starts)], batch_first=True)
+    chosen = pad_sequence([r.mask[start:] for r, start in zip(rollouts, starts)], batch_first=True)
+    replies, chosen = replies.to(device), chosen.to(device)
+    noise = stack_noise(model, rollouts, replies.shape[1])
+
+    ids, states, rows, state = read_questions(model, questions, noise)
+    later_noise = None if noise is None else noise[1:]
+    reply_states, _ = model.read_stepwise(replies[:, :-1], state, later_noise)
+    logits = model.predict(
+        ids=torch.cat([ids[rows], replies[:, :-1]], dim=1),
+        states=torch.cat([states.index_select(0, rows), reply_states], dim=1),
+        wanted=torch.nn.functional.pad(chosen, (ids.shape[1], 0)),
+    )  # (chosen tokens, vocabulary)
+    temperatures = torch.tensor([rollout.temperature or 1.0 for rollout in rollouts], device=device)
+    log_probs = tempered(logits, temperatures.repeat_interleave(chosen.sum(dim=1))[:, None])
+    return aligned.masked_scatter(mask, log_probs.gather(1, replies[:, 1:][chosen][:, None]))
+
+
+def read_questions(
+    model: TinyReasonerModel, questions: list[list[int]], noise: Tensor | None
+) -> tuple[Tensor, Tensor, Tensor, State]:
+    """Read each distinct question once, however many rollouts share it.
+
+    Returns their ids and states, padded on the left; the index of each row's question among them;
+    and each row's LSTM state with `noise[0]` added, ready for `[REPLY]`.
+    """
+    distinct: dict[tuple[int, ...], int] = {}
+    indices = [distinct.setdefault(tuple(question), len(distinct)) for question in questions]
+    longest = max(map(len, distinct))
+    ids = torch.tensor([(PAD,) * (longest - len(q)) + q for q in distinct], device=model.device)
+    states, state = model.read_stepwise(ids)
+    rows = torch.tensor(indices, device=model.device)
+    state = [(h.index_select(0, rows), c.index_select(0, rows)) for h, c in state]
+    if noise is not None:
+        state = [(h + first[0], c + first[1]) for (h, c), first in zip(state, noise[0])]
+    return ids, states, rows, state
+
+
+def stack_noise(model: TinyReasonerModel, rollouts: list[Rollout], length: int) -> Tensor | None:
+    """The rollouts' noise as one tensor: (length, layers, 2, rows, width)."""
+    if all(rollout.noise is None for rollout in rollouts):
+        return None
+    shape = length, model.lstm.num_layers, 2, len(rollouts), model.lstm.hidden_size
+    noise = torch.zeros(shape, device=model.device)
+    for row, rollout in enumerate(rollouts):
+        if rollout.noise is not None:
+            noise[: len(rollout.noise), :, :, row] = rollout.noise
+    return noise
+
+
+def tempered(logits: Tensor, temperature: Tensor | float) -> Tensor:
+    """Log-probabilities at a temperature. Greedy choices, at 0, are scored at 1."""
+    if not isinstance(temperature, Tensor):
+        temperature = temperature or 1.0
+    return rule_out(logits / temperature).log_softmax(dim=-1)

@@ -1,0 +1,133 @@
+"""A transcript: who wrote each token, which calls were made, and what the answer is.
+
+    [BOS]What is 6 times 7?[REPLY]    the question      mask 0
+    [SYMPY]6*7[CAPABILITY_STOP]       the model         mask 1
+    42[CAPABILITY_STOP]               the tool          mask 0
+    Answer: 42[EOS]                   the model         mask 1
+
+Only tokens with mask 1 earn gradient: the model is not credited with what it was told.
+"""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from .capabilities import CAPABILITIES
+from .tokenizer import EOS, PAD, REPLY, STOP, CharTokenizer
+
+ANSWER_MARKER = "Answer:"
+MAX_CALLS = 8
+
+
+class Call(NamedTuple):
+    tool: str
+    payload: str
+    result: str
+
+
+@dataclass(eq=False)
+class Rollout:
+    ids: Tensor  # (length,): the whole transcript
+    mask: Tensor  # (length - 1,) bool: True where the model chose ids[1:]
+    log_probs: Tensor  # (mask.sum(),): of the chosen tokens, at `temperature` and before top-k
+    temperature: float
+    noise: Tensor | None  # (steps + 1, layers, 2, width): noise[t] precedes reply step t
+    calls: list[Call]
+    text: str
+    answer: str | None  # what the model wrote between its one marker and [EOS]
+    refused: bool  # it reached [EOS] with no marker
+    finish: str  # "eos", "max_len", "max_calls" or "prompt_too_long"
+
+    @property
+    def reply_start(self) -> int:
+        """The position of `[REPLY]`, which is read by the reply's first step."""
+        return self.ids.tolist().index(REPLY)
+
+    def to_json(self) -> dict[str, Any]:
+        calls = [call._asdict() for call in self.calls]
+        return {"answer": self.answer, "calls": calls, "text": self.text, "finish": self.finish}
+
+
+def tool_tokens(tokenizer: CharTokenizer) -> dict[int, str]:
+    return {tokenizer.stoi[f"[{tool}]"]: tool for tool in CAPABILITIES}
+
+
+class Draft:
+    """A rollout while it is being written."""
+
+    def __init__(
+        self,
+        prompt: list[int],
+        tokenizer: CharTokenizer,
+        dispatch: Callable[[str, str], str],
+        max_len: int,
+        stop_at_eos: bool,
+    ) -> None:
+        self.tokenizer, self.tools, self.dispatch = tokenizer, tool_tokens(tokenizer), dispatch
+        self.max_len, self.stop_at_eos = max_len, stop_at_eos
+        self.ids = list(prompt)
+        self.chosen: list[int] = []  # positions in ids
+        self.log_probs: list[float] = []
+        self.calls: list[Call] = []
+        self.call_start: int | None = None  # position of the open call's tool token
+        self.injected: deque[int] = deque()  # the part of a tool's result not yet read
+        self.finish = "prompt_too_long" if len(prompt) >= max_len else ""
+
+    @property
+    def steps(self) -> int:
+        """How many tokens follow `[REPLY]`."""
+        return len(self.ids) - self.chosen[0]
+
+    def advance(self, sampled: int, log_prob: float) -> int:
+        """Add one token and return it: the sampled one, unless a tool's result is waiting."""
+        if self.finish:
+            return PAD
+        if self.injected:
+            self.ids.append(self.injected.popleft())
+        else:
+            self.chosen.append(len(self.ids))
+            self.log_probs.append(log_prob)
+            self.ids.append(sampled)
+            self._react(sampled)
+        if len(self.ids) == self.max_len:
+            self.finish = self.finish or "max_len"
+        return self.ids[-1]
+
+    def _react(self, token: int) -> None:
+        if token == EOS and self.stop_at_eos:
+            self.finish = "eos"
+        elif self.call_start is None and token in self.tools:
+            self.call_start = len(self.ids) - 1
+            if len(self.calls) == MAX_CALLS:
+                self.finish = "max_calls"
+        elif self.call_start is not None and token == STOP:
+            tool = self.tools[self.ids[self.call_start]]
+            payload = self.tokenizer.decode(self.ids[self.call_start + 1 : -1])
+            result = self.dispatch(tool, payload)
+            self.calls.append(Call(tool, payload, result))
+            self.injected.extend([*self.tokenizer.encode_text(result), STOP])
+            self.call_start = None
+
+    def close(self, temperature: float, noise: Tensor | None) -> Rollout:
+        mask = torch.zeros(len(self.ids), dtype=torch.bool)
+        mask[self.chosen] = True
+        # Only the model's own words count: a marker in the question or in a result is none.
+        own_words = self.tokenizer.decode([self.ids[position] for position in self.chosen[:-1]])
+        _, *answers = own_words.split(ANSWER_MARKER)
+        ended = self.finish == "eos"
+        return Rollout(
+            ids=torch.tensor(self.ids),
+            mask=mask[1:],
+            log_probs=torch.tensor(self.log_probs),
+            temperature=temperature,
+            noise=noise,
+            calls=self.calls,
+            text=self.tokenizer.decode(self.ids),
+            answer=answers[0].strip() if ended and len(answers) == 1 else None,
+            refused=ended and not answers,
+            finish=self.finish,
+        )

@@ -1,0 +1,150 @@
+"""One sampler for training, evaluation and the prompt.
+
+All rows advance together, one token a step. A row with a tool's result waiting reads that in
+place of what it sampled, so every token passes through the LSTM exactly once.
+"""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor
+
+from .capabilities import dispatch_capability
+from .copy_head import NEVER, CopyMemory
+from .errors import InputError
+from .model import TinyReasonerModel, rule_out
+from .noise import NoiseRecord
+from .policy import read_questions, tempered
+from .rollout import Draft, Rollout
+from .tokenizer import REPLY, CharTokenizer
+
+
+class Sampler:
+    def __init__(
+        self,
+        model: TinyReasonerModel,
+        tokenizer: CharTokenizer,
+        device: str | torch.device = "cpu",
+        dispatch: Callable[[str, str], str] = dispatch_capability,
+    ) -> None:
+        self.model, self.tokenizer, self.dispatch = model.to(device), tokenizer, dispatch
+        self.tool_seconds = 0.0  # spent in tools by the last `generate`
+
+    @torch.no_grad()
+    def generate(
+        self,
+        prompts: Sequence[str],
+        group_size: int = 1,
+        max_len: int = 512,
+        temperature: float = 1.0,
+        top_k: int = 0,
+        noise_std: float = 0.0,
+        generator: torch.Generator | None = None,
+        stop_at_eos: bool = True,
+    ) -> list[Rollout]:
+        """`group_size` rollouts for each prompt, in order. `max_len` counts whole transcripts."""
+        if isinstance(prompts, str):
+            raise InputError("prompts must be a list of strings, not one string")
+        if min(group_size, max_len) < 1:
+            raise InputError("group_size and max_len must be at least 1")
+        if not all(0 <= value < math.inf for value in (temperature, top_k, noise_std)):
+            raise InputError("temperature, top_k and noise_std must be finite and at least 0")
+        self.tool_seconds = 0.0
+        drafts = [
+            Draft(ids, self.tokenizer, self._call, max_len, stop_at_eos)
+            for ids in map(self.tokenizer.encode_prompt, prompts)
+            for _ in range(group_size)
+        ]
+        with_room = [draft for draft in drafts if not draft.finish]
+        noise = self._write(with_room, temperature, top_k, noise_std, generator)
+        return [draft.close(temperature, noise.get(draft)) for draft in drafts]
+
+    def _write(
+        self,
+        drafts: list[Draft],
+        temperature: float,
+        top_k: int,
+        noise_std: float,
+        generator: torch.Generator | None,
+    ) -> dict[Draft, Tensor]:
+        """Take every draft to its end, and return the noise that each one met."""
+        if not drafts:
+            return {}
+        model, device = self.model, self.model.device
+        noise = NoiseRecord(model, noise_std, generator)
+        ids, states, rows, state = read_questions(
+            model, [draft.ids[:-1] for draft in drafts], noise.draw(drafts)
+        )
+        memory = model.copy_head and CopyMemory(model.copy_head, ids, states)
+        if memory:
+            memory.select(rows)
+        tokens = [REPLY] * len(drafts)
+        while drafts:
+            token = torch.tensor(tokens, device=device)[:, None]
+            top, state = model.read_stepwise(token, state, noise.draw(drafts))
+            logits = model.logits(top)
+            if memory:
+                logits = rule_out(memory.step(logits, top, token))
+            sampled, log_probs = choose(logits[:, 0], temperature, top_k, generator)
+            tokens = list(map(Draft.advance, drafts, sampled.tolist(), log_probs.tolist()))
+
+            # Finished rows idle on [PAD] until enough have gathered to repay copying the rest.
+            unfinished = [row for row, draft in enumerate(drafts) if not draft.finish]
+            if len(unfinished) <= 0.85 * len(drafts):
+                drafts, tokens = ([items[row] for row in unfinished] for items in (drafts, tokens))
+                rows = torch.tensor(unfinished, dtype=torch.long, device=device)
+                state = [(h[rows], c[rows]) for h, c in state]
+                if memory:
+                    memory.select(rows)
+        return noise.by_draft()
+
+    def _call(self, tool: str, payload: str) -> str:
+        start = time.perf_counter()
+        result = self.dispatch(tool, payload)
+        self.tool_seconds += time.perf_counter() - start
+        return result
+
+    def sample(
+        self,
+        prompt: str,
+        max_len: int = 512,
+        temperature: float = 1.0,
+        top_k: int = 0,
+        stop_at_eos: bool = True,
+    ) -> str:
+        """One whole transcript, as text."""
+        (rollout,) = self.generate([prompt], 1, max_len, temperature, top_k, 0.0, None, stop_at_eos)
+        return rollout.text
+
+    def grpo_rollout(
+        self,
+        prompt: str,
+        num_rollouts: int = 8,
+        max_len: int = 512,
+        temperature: float = 1.0,
+        noise_std: float = 0.0,
+    ) -> tuple[list[str], list[Tensor], list[Tensor]]:
+        """One group: its transcripts, its sampled tokens' log-probabilities, and its 0/1 masks."""
+        group = self.generate([prompt], num_rollouts, max_len, temperature, noise_std=noise_std)
+        return [r.text for r in group], [r.log_probs for r in group], [r.mask.long() for r in group]
+
+
+def choose(
+    logits: Tensor, temperature: float, top_k: int, generator: torch.Generator | None
+) -> tuple[Tensor, Tensor]:
+    """A token for each row of `logits` (rows, vocabulary), and its log-probability."""
+    log_probs = candidates = tempered(logits, temperature)
+    if temperature == 0 or top_k == 1:
+        tokens = logits.argmax(dim=1, keepdim=True)
+    else:
+        if 0 < top_k < logits.shape[1]:
+            candidates = log_probs.masked_fill(logits < logits.topk(top_k).values[:, -1:], NEVER)
+        # Throw one dart in (0, 1] at the cumulative distribution. torch.multinomial would draw a
+        # random number for every entry.
+        cumulative = candidates.softmax(dim=1).cumsum(dim=1)
+        source = generator.device if generator else logits.device
+        dart = 1 - torch.rand(len(logits), 1, generator=generator, device=source)
+        tokens = torch.searchsorted(cumulative, dart.to(logits.device) * cumulative[:, -1:])
+    return tokens[:, 0], log_probs.gather(1, tokens)[:, 0]

@@ -1,0 +1,91 @@
+"""Each script's settings are a dataclass. This turns one into flags, and checks them early."""
+
+import argparse
+import math
+import os
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar
+
+import torch
+
+from .capabilities.dictionary import wordnet_folder
+from .errors import InputError
+
+
+def option(
+    default: Any, help: str, low: float = 0, high: float = math.inf, choices: Sequence[str] = ()
+) -> Any:
+    """A field with a line of help. A number must lie from `low` to `high`."""
+    return field(default=default, metadata={"help": help, "range": (low, high), "choices": choices})
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+@dataclass
+class CommonSettings:
+    seed: int = option(0, "seed of all that is random", high=2**32 - 1)
+    max_len: int = option(512, "most tokens in a whole transcript", low=4, high=8192)
+    device: str = option("auto", "cpu, cuda or cuda:N; auto is cuda if there is one")
+    threads: int = option(0, "CPU threads; 0 leaves it to torch", high=1024)
+    data: str = option("", "a JSONL, JSON, CSV, TSV or text file of questions")
+    prompt_column: str = option("", "the column of questions, if not `prompt` or `question`")
+    answer_column: str = option("", "the column of answers, if not `answer`")
+    encoding: str = option("utf-8", "the encoding of --data")
+
+    def __post_init__(self) -> None:
+        for item in fields(self):
+            value, (low, high) = getattr(self, item.name), item.metadata["range"]
+            if item.type in (int, float) and not (low <= value <= high and value < math.inf):
+                bounds = f"at least {low}" if high == math.inf else f"from {low} to {high}"
+                raise InputError(f"{flag(item.name)} must be {bounds}, not {value}")
+
+    def set_up(self) -> torch.device:
+        """Check that this machine can do the work, and return the device to do it on."""
+        wordnet_folder()
+        torch.manual_seed(self.seed)
+        torch.set_flush_denormal(True)  # a sure model's softmax is full of them, and they are slow
+        if self.threads:
+            torch.set_num_threads(self.threads)
+        gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+        present = [*(["cuda"] if gpus else []), "cpu", *gpus]
+        if self.device not in ["auto", *present]:
+            raise InputError(f"--device {self.device} is not here; there is {', '.join(present)}")
+        return torch.device(present[0] if self.device == "auto" else self.device)
+
+
+Settings = TypeVar("Settings", bound=CommonSettings)
+
+
+def run_command(
+    main: Callable[[Settings], None], settings: type[Settings], doc: str | None
+) -> None:
+    """Call `main` with settings from the command line. What a user can mend is one line."""
+    parser = argparse.ArgumentParser(
+        description=doc, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    for item in reversed(fields(settings)):  # the script's own come first
+        about = item.metadata["help"]
+        if item.type is bool:
+            parser.add_argument(flag(item.name), action="store_true", help=about)
+        elif isinstance(item.default, tuple):
+            parser.add_argument(item.name, nargs="*", help=about)
+        else:
+            parser.add_argument(
+                flag(item.name),
+                type=type(item.default),
+                default=item.default,
+                choices=item.metadata["choices"] or None,
+                help=about + (" (default: %(default)s)" if item.default != "" else ""),
+            )
+    try:
+        main(settings(**vars(parser.parse_intermixed_args())))
+    except BrokenPipeError:  # as in `sample.py | head`; Python would flush again on the way out
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (InputError, OSError) as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

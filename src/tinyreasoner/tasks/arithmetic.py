@@ -1,0 +1,103 @@
+"""Long expressions, powers, roots, percentages, averages and remainders."""
+
+from ..example import Example
+from .numbers import Number, digits, show, signed, whole
+from .reply import one_call
+from .writer import Writer
+
+PAYLOADS = {
+    "power": "{a}^{b}",
+    "square": "{a}^2",
+    "cube": "{a}^3",
+    "square_root": "sqrt({a})",
+    "cube_root": "cbrt({a})",
+    "double": "{a}*2",
+    "triple": "{a}*3",
+    "half": "{a}/2",
+    "factorial": "{a}!",
+    "percent": "{a}%*{b}",
+    "fraction_of": "{a}*{b}",
+    "remainder": "mod({a},{b})",
+    "average": "mean({list})",
+    "total": "{list}",
+}
+WEIGHTS = dict.fromkeys(PAYLOADS, 1) | {"expression": 18, "remainder": 4, "percent": 3}
+WEIGHTS |= {"average": 3, "power": 2}
+
+
+def make(writer: Writer) -> Example:
+    kind = writer.weighted(WEIGHTS)
+    if kind == "expression":
+        text = expression(writer)
+        shown = text.replace(" * ", " x ") if writer.chance(0.05) else text
+        return one_call(writer.question(writer.wording(kind), e=shown), text)
+    slots = _slots(writer, kind)
+    payload = PAYLOADS[kind].format_map({name: number.plain for name, number in slots.items()})
+    return one_call(writer.question(writer.wording(kind), **slots), payload)
+
+
+def _slots(writer: Writer, kind: str) -> dict[str, Number]:
+    def between(low: int, high: int, power: int = 1) -> Number:
+        return show(writer, str(writer.randint(low, high) ** power))
+
+    def amount() -> Number:
+        decimal = f"{digits(writer, 3)}.{digits(writer, 2)}"
+        return Number(decimal, decimal) if writer.chance(0.2) else whole(writer, 5)
+
+    match kind:
+        case "power":
+            return {"a": whole(writer, 2), "b": between(0, 12)}
+        case "square_root" | "cube_root":
+            exact = between(1, writer.choice([20, 200]), 2 if kind == "square_root" else 3)
+            return {"a": exact if writer.chance(0.8) else whole(writer, 5)}
+        case "factorial":
+            return {"a": between(0, 20)}
+        case "percent":
+            return {"a": between(1, 120) if writer.chance(0.85) else amount(), "b": amount()}
+        case "fraction_of":
+            fraction = f"{writer.randint(1, 9)}/{writer.randint(2, 12)}"
+            return {"a": Number(fraction, fraction), "b": amount()}
+        case "remainder":
+            return {"a": whole(writer, 11), "b": whole(writer, 8)}
+        case "average" | "total":
+            *rest, last = numbers = [amount() for _ in range(writer.randint(2, 6))]
+            spaces = all(number.shown == number.plain for number in numbers) and writer.chance(0.2)
+            comma = " " if spaces else ", "
+            end = writer.choice([comma, " and ", " and ", comma + "and "])
+            plain = ("," if kind == "average" else "+").join(number.plain for number in numbers)
+            return {"list": Number(f"{comma.join(map(str, rest))}{end}{last}", plain)}
+        case "square" | "cube":
+            return {"a": amount()}
+    return {"a": signed(writer) if writer.chance(0.3) else amount()}
+
+
+def expression(writer: Writer) -> str:
+    """Two to twenty numbers, nested at random, in one of several habits of spacing."""
+    operators = writer.choice(["+-", "*//", "+-*/", "+-*/"])
+    spaced = writer.choice(["+-", "+-", "+-*/", ""])
+    fancy, bracket_negatives = writer.chance(0.25), writer.choice([0.0, 0.6, 0.9])
+
+    def number() -> str:
+        text = digits(writer, writer.choice([1, 2, 3, 4]))
+        if fancy and writer.chance(0.35):
+            small = digits(writer, 2)
+            return writer.choice(
+                [f"{text}.{small}", f"{small}^2", f"{small}^3", f"{small}**2", f"{small[0]}!"]
+                + [f"sqrt({int(small) ** 2})", f"2^{small}", digits(writer, 16)]
+            )
+        if writer.chance(0.35):
+            wrap = "/" in operators and writer.chance(bracket_negatives)
+            return f"(-{text})" if wrap else f"-{text}"
+        return text
+
+    def build(count: int) -> str:
+        if count == 1:
+            return number()
+        left, operator = writer.randint(1, count - 1), writer.choice(operators)
+        sides = [
+            f"({build(size)})" if size > 1 and writer.chance(0.45) else build(size)
+            for size in (left, count - left)
+        ]
+        return (f" {operator} " if operator in spaced else operator).join(sides)
+
+    return build(writer.randint(2, writer.choice([3, 6, 12, 20])))

@@ -1,0 +1,34 @@
+"""Writes a demonstration, with real tool calls."""
+
+from ..capabilities import dispatch_capability
+from ..example import Example
+from ..rollout import ANSWER_MARKER
+
+
+class BadDraw(Exception):
+    """The random values made a bad question, such as a division by zero. Draw again."""
+
+
+class Reply:
+    def __init__(self) -> None:
+        self.text = ""
+
+    def call(self, tool: str, payload: str, thought: str = "", fails: bool = False) -> str:
+        """Add a call and return its result. `fails` says that an error is what we expect."""
+        result = dispatch_capability(tool, payload)
+        if result.startswith("error:") != fails:
+            raise BadDraw
+        self.text += f"{thought}[{tool}]{payload}[CAPABILITY_STOP]{result}[CAPABILITY_STOP]"
+        return result
+
+    def answer(self, prompt: str, answer: str) -> Example:
+        return Example(prompt, answer, f"{self.text}{ANSWER_MARKER} {answer}[EOS]")
+
+    def refuse(self, prompt: str, apology: str) -> Example:
+        return Example(prompt, None, f"{self.text}{apology}[EOS]")
+
+
+def one_call(prompt: str, payload: str, tool: str = "SYMPY") -> Example:
+    """The commonest demonstration: a call, and its result as the answer."""
+    reply = Reply()
+    return reply.answer(prompt, reply.call(tool, payload))

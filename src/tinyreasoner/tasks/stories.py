@@ -1,0 +1,110 @@
+"""Word problems of one to three steps.
+
+A small model would sooner memorise a scene than read it. So each telling changes the cast, the
+order of the facts, which needless facts appear, how sentences join, and a few words at random.
+"""
+
+import re
+
+from ..example import Example
+from . import story_numbers
+from .reply import Reply
+from .scenes import Plot, plots
+from .story_numbers import RESULTS, split
+from .vocabulary import word
+from .writer import Writer, uncapitalize
+
+THOUGHTS = {"+": "Add", "-": "Subtract", "*": "Multiply", "/": "Divide"}
+NUMBER_SLOT = re.compile(r"\{([a-f])(?::(\w+))?\}")
+PRONOUNS = {"he": ("he", "him", "his"), "she": ("she", "her", "her")}
+
+
+def make(writer: Writer) -> Example:
+    plot = writer.choice(plots(writer.held_out))
+    text = _tell(writer, plot)
+    forms = dict(NUMBER_SLOT.findall(text))  # in the order of the telling
+    numbers = story_numbers.draw(writer, forms, plot.steps)
+    story = writer.question(NUMBER_SLOT.sub(r"{\1}", text), **_cast(writer), **numbers)
+    story = (
+        re.sub(r"(?<=[.?!] )[a-z]", lambda m: m[0].upper(), story) if story[0].isupper() else story
+    )
+
+    reply, known = Reply(), {name: number.plain for name, number in numbers.items()}
+    order = [*RESULTS, *forms]
+    for result, step in zip(RESULTS, plot.steps):
+        sign, names = split(step)
+        if sign in "+*":  # where order is free, one fixed order is easier to learn
+            names.sort(key=lambda name: order.index(name) if name in order else len(order))
+        operands = [known.get(name, name) for name in names]
+        payload = sign.join(f"({value})" if "/" in value else value for value in operands)
+        known[result] = reply.call("SYMPY", payload, f"{THOUGHTS[sign]}: ")
+    return reply.answer(story, known[result])
+
+
+def _tell(writer: Writer, plot: Plot) -> str:
+    """The story, with its slots still open."""
+    needed = set(re.findall("[a-f]", " ".join(plot.steps)))
+    facts = []
+    for fact in plot.facts:
+        letters = {letter for letter, _ in NUMBER_SLOT.findall(fact)}
+        if not fact.startswith("* ") or letters & needed or writer.chance(0.5):
+            facts.append(fact)
+    if writer.chance(0.4):
+        movable = [fact for fact in facts if fact.startswith("* ")]
+        writer.shuffle(movable)
+        facts = [movable.pop() if fact.startswith("* ") else fact for fact in facts]
+    facts = [writer.choose(fact.removeprefix("* ")) for fact in facts]
+    if writer.chance(0.08):
+        facts.insert(writer.randint(0, len(facts)), writer.line("aside"))
+    if not writer.held_out and writer.chance(0.15):  # words that say nothing
+        filler = " ".join(word(writer) for _ in range(writer.randint(2, 6)))
+        facts.insert(writer.choice([0, 0, len(facts)]), writer.choose(f"<{{A}}|The> {filler}."))
+
+    text = _join(writer, facts, writer.choose(plot.question))
+    if not writer.held_out and writer.chance(0.5):
+        text = re.sub(
+            r"(?<= )[a-z]{4,}\b", lambda m: word(writer) if writer.chance(0.1) else m[0], text
+        )
+    return text
+
+
+def _join(writer: Writer, facts: list[str], question: str) -> str:
+    def clause(sentence: str) -> str:
+        return uncapitalize(sentence.rstrip(".")).replace("{He}", "{he}").replace("{His}", "{his}")
+
+    if len(facts) > 1 and writer.chance(0.2):
+        at = writer.randrange(len(facts) - 1)
+        link = writer.choose("< and|, and|,|;|, but> ")
+        facts[at : at + 2] = [f"{facts[at].rstrip('.')}{link}{clause(facts[at + 1])}."]
+    if facts and question.startswith(("How", "What")) and " if " not in question:
+        if writer.chance(0.15):
+            question = f"If {clause(facts.pop())}, {uncapitalize(question)}"
+        elif writer.chance(0.05):
+            question = f"{question.rstrip('?')} if {clause(facts.pop())}?"
+        elif writer.chance(0.05):
+            return " ".join([question, *facts])
+    return " ".join([*facts, question])
+
+
+def _cast(writer: Writer) -> dict[str, str]:
+    """People and things for the slots that are not numbers."""
+    gender = writer.choice(list(PRONOUNS))
+    cast = dict(zip(PRONOUNS["he"], PRONOUNS[gender]))
+    cast |= {"He": cast["he"].capitalize(), "His": cast["his"].capitalize()}
+    cast |= {"A": writer.line(gender)}
+    cast |= {name: writer.line(writer.choice(list(PRONOUNS))) for name in "BC"}
+    cast |= {name: writer.line(name) for name in ("stuff", "place", "color")}
+    cast |= {"color2": writer.line("color")}
+    for one, many, section in [
+        ("thing", "things", "thing"),
+        ("other", "others", "thing"),
+        ("spare_one", "spare", "thing"),
+        ("box", "boxes", "box"),
+        ("person", "people", "person"),
+        ("unit", "units", "unit"),
+    ]:
+        cast[one], cast[many] = writer.line(section).split("/")
+        if section == "thing" and writer.chance(0.2):
+            cast[one] = word(writer)
+            cast[many] = cast[one] + "s"
+    return cast

@@ -1,0 +1,75 @@
+"""Numbers for a story, drawn so that its results are positive and its shares come out whole."""
+
+import operator
+import re
+from decimal import Decimal
+from fractions import Fraction
+from functools import reduce
+
+from .numbers import Number, show
+from .reply import BadDraw
+from .writer import Writer
+
+OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
+MONEY = "<$#|$#|$#|$#|$ #|# dollars|# dollars|# cents|# euros|#>"
+RESULTS = "xyz"  # the names of the steps' results
+
+
+def split(step: str) -> tuple[str, list[str]]:
+    """`a+b+c` as its operator and its operands."""
+    return re.findall(r"[-+*/]", step)[0], re.split(r"[-+*/]", step)
+
+
+def draw(writer: Writer, forms: dict[str, str], steps: list[str]) -> dict[str, Number]:
+    """A number for each letter in `forms`, which gives its form: "", small, measure or money."""
+    parsed = [split(step) for step in steps]
+    divisors = {name for sign, names in parsed if sign == "/" for name in names[1:]}
+    first = next(name for _, names in parsed for name in names if name in forms)
+    for _ in range(30):
+        top, decimals = writer.choice([12, 20, 60, 100, 100, 1000, 10000]), writer.chance(0.5)
+        values = {
+            name: _value(writer, form, min(top, 40) if name in divisors else top, decimals)
+            for name, form in forms.items()
+        }
+        for _ in range(50):  # nudge one number upwards until the divisions come out
+            results = _results(values, parsed)
+            if min(results) <= 0:
+                break
+            shares = [result for (sign, _), result in zip(parsed, results) if sign == "/"]
+            if all(
+                share > 1 and (share * (100 if decimals else 1)).denominator == 1
+                for share in shares
+            ):
+                money = writer.choose(MONEY)
+                return {
+                    name: _dress(writer, values[name], money if form == "money" else "#")
+                    for name, form in forms.items()
+                }
+            values[first] += 1
+    raise BadDraw
+
+
+def _value(writer: Writer, form: str, top: int, decimals: bool) -> Decimal:
+    if form == "small":
+        return Decimal(writer.randint(2, 12))
+    if form and decimals and writer.chance(0.8):
+        places = 2 if form == "money" else writer.choice([1, 1, 2, 2, 3, 4, 10])
+        top = min(top, 100) if form == "money" else writer.choice([1, 10, 50])
+        return Decimal(writer.randint(10**places // 10, top * 10**places)).scaleb(-places)
+    return Decimal(writer.randint(2, writer.choice([top, top, min(top, 12)])))
+
+
+def _results(values: dict[str, Decimal], steps: list[tuple[str, list[str]]]) -> list[Fraction]:
+    known = {name: Fraction(value) for name, value in values.items()}
+    for result, (sign, names) in zip(RESULTS, steps):
+        operands = [known[name] if name in known else Fraction(name) for name in names]
+        if min(operands) <= 0:
+            return operands
+        known[result] = reduce(OPERATIONS[sign], operands)
+    return [known[result] for result in RESULTS[: len(steps)]]
+
+
+def _dress(writer: Writer, value: Decimal, frame: str) -> Number:
+    plain = f"{value:f}"
+    number = Number(plain, plain) if "$" in frame and value < 1000 else show(writer, plain)
+    return Number(frame.replace("#", number.shown), plain)

@@ -1,0 +1,39 @@
+"""Random words from WordNet. A tenth of them are kept for evaluation alone."""
+
+import re
+import zlib
+from functools import cache
+
+from ..capabilities.dictionary import PARTS_OF_SPEECH, lemmas
+from .writer import Writer
+
+
+def is_for_evaluation(word: str) -> bool:
+    return zlib.crc32(word.encode()) % 10 == 0
+
+
+@cache
+def _words(for_evaluation: bool) -> dict[str, list[str]]:
+    """Most of WordNet is obscure, so the words seen in its tagged texts get their own list."""
+    lists: dict[str, dict[str, None]] = {"common": {}, "rare": {}, "phrase": {}}
+    for part in PARTS_OF_SPEECH:
+        for lemma, entry in lemmas(part).items():
+            if is_for_evaluation(lemma) == for_evaluation and re.fullmatch(
+                "[a-z][-'_a-z]+[a-z]", lemma
+            ):
+                fields = entry.split()
+                tagged = fields[-int(fields[1]) - 1] != "0"
+                name = "phrase" if "_" in lemma else "common" if tagged else "rare"
+                lists[name][lemma.replace("_", " ")] = None
+    return {name: list(words) for name, words in lists.items()}
+
+
+def word(writer: Writer, common: float = 1, rare: float = 0, phrase: float = 0) -> str:
+    name = writer.weighted({"common": common, "rare": rare, "phrase": phrase})
+    return writer.choice(_words(writer.new_words)[name])
+
+
+def quoted(writer: Writer, wording: str) -> str:
+    """The wording, at times with quotes around its words."""
+    mark = writer.choice(['"', '"', "'"]) if writer.chance(0.25) else ""
+    return re.sub(r"(?<![\"'])\{[wab]\}", lambda match: mark + match[0] + mark, wording)

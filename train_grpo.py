@@ -1,0 +1,148 @@
+"""GRPO: learn from right-or-wrong rewards alone, with no demonstrations.
+
+    python train_grpo.py --init runs/sft/model.pt --tasks operations
+
+Each step samples a group of replies to each question, checks their answers, and makes the replies
+that beat their group more likely. Watch `reward` rise, and `untied`, the share of groups with both
+right and wrong replies: only those teach anything. The loss stays near 0, and that is normal.
+"""
+
+import copy
+import time
+from dataclasses import dataclass
+from functools import partial
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from tinyreasoner import Rollout, Sampler, TinyReasonerModel, evaluation, load, replay
+from tinyreasoner.batches import Batches, by_length
+from tinyreasoner.distributed import average_gradients
+from tinyreasoner.objectives import clipped_policy_loss, group_advantages, kl_estimate
+from tinyreasoner.run import Run, RunSettings
+from tinyreasoner.settings import option, run_command
+from tinyreasoner.tasks import is_right
+
+TOKENS_AT_ONCE = 16384  # replayed in one piece, which bounds the memory of an update
+TIED_STEPS_TO_WARN = 20
+
+
+@dataclass
+class Settings(RunSettings):
+    out: str = option("runs/grpo", "the run's folder")
+    init: str = option("runs/sft/model.pt", "the checkpoint to start from")
+    steps: int = option(200, "batches in all", low=1)
+    batch_size: int = option(16, "questions a step, in each process", low=1)
+    group_size: int = option(8, "replies to each question", low=2)
+    temperature: float = option(1.0, "of sampling", low=0.01, high=100)
+    noise_std: float = option(0.1, "of the noise added to the hidden state at each reply token")
+    learning_rate: float = option(5e-4, "Adam's rate at its peak")
+    kl_weight: float = option(0.001, "of the pull back towards the start")
+    clip: float = option(
+        0.2, "how far from 1 a probability ratio may earn; needs --epochs 2 or more"
+    )
+    epochs: int = option(1, "updates on each batch", low=1)
+
+
+def main(settings: Settings) -> None:
+    run = Run(settings)
+    model, tokenizer = load(run.start_from or settings.init)
+    reference = copy.deepcopy(model).requires_grad_(False).to(run.device)  # the frozen start
+    sampler = Sampler(model, tokenizer, run.device)
+    optimizer = torch.optim.Adam(model.parameters(), settings.learning_rate)
+    fault = partial(evaluation.fault, tokenizer=tokenizer, max_len=settings.max_len)
+    batches = Batches(settings, "grpo", settings.batch_size, fault)
+    tied_steps = 0
+
+    for step in run.steps(model, optimizer=optimizer, reference=reference):
+        # Sample.
+        examples, started = batches[step], time.perf_counter()
+        rollouts = sampler.generate(
+            [example.prompt for example in examples],
+            group_size=settings.group_size,
+            max_len=settings.max_len,
+            temperature=settings.temperature,
+            noise_std=settings.noise_std,
+            generator=run.generator(),
+        )
+        sampled = time.perf_counter()
+
+        # Score.
+        answers = [example.answer for example in examples for _ in range(settings.group_size)]
+        rewards = torch.tensor(list(map(is_right, rollouts, answers)), dtype=torch.float)
+        advantages = group_advantages(rewards.view(len(examples), -1))  # (questions, group)
+
+        # Update. The rate falls to zero over the last 40% of the run.
+        left = 1 - (step - 1) / settings.steps
+        optimizer.param_groups[0]["lr"] = settings.learning_rate * min(1, left / 0.4)
+        for _ in range(settings.epochs):
+            loss, kl = backward(model, reference, rollouts, advantages.flatten(), settings)
+            gradient_norm = torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+            optimizer.step()
+
+        untied = float(advantages.any(dim=1).float().mean())
+        figures = run.log(
+            {"reward": float(rewards.mean()), "untied": untied, "kl": kl},
+            loss=loss,
+            gradient_norm=float(gradient_norm),
+            **describe(rollouts),
+            rollout_seconds=sampled - started - sampler.tool_seconds,
+            tool_seconds=sampler.tool_seconds,
+            update_seconds=time.perf_counter() - sampled,
+        )
+        tied_steps = 0 if figures["untied"] else tied_steps + 1
+        if tied_steps == TIED_STEPS_TO_WARN:
+            run.say(
+                f"warning: every group has been tied for {tied_steps} steps, so nothing is being "
+                "learnt. If the reward is near 1, try harder questions. If not, try a higher "
+                "--temperature, --noise-std or --group-size, or more SFT on questions like these."
+            )
+
+
+def backward(
+    model: TinyReasonerModel,
+    reference: TinyReasonerModel,
+    rollouts: list[Rollout],
+    advantages: Tensor,  # (rollouts,)
+    settings: Settings,
+) -> tuple[float, float]:
+    """Set the gradient of GRPO's loss, a mean over sampled tokens. Return the loss and the KL."""
+    model.zero_grad()
+    total_loss, total_kl, replayed = 0.0, 0.0, 0
+    # Tied groups have no advantage, so they are not replayed, though their tokens still count.
+    untied = [pair for pair in zip(rollouts, advantages.tolist()) if pair[1]]
+    for pairs in by_length(untied, lambda pair: len(pair[0].ids), TOKENS_AT_ONCE):
+        rows, row_advantages = zip(*pairs)
+        mask = pad_sequence([row.mask for row in rows], batch_first=True).to(model.device)
+        # From here on, every tensor is (sampled tokens,).
+        advantage = torch.tensor(row_advantages).to(model.device).repeat_interleave(mask.sum(dim=1))
+        old = torch.cat([row.log_probs for row in rows]).to(model.device)
+        new = replay(model, rows)[mask]
+        kl = kl_estimate(new, replay(reference, rows)[mask]).sum()
+        loss = (
+            clipped_policy_loss(new, old, advantage, settings.clip).sum() + settings.kl_weight * kl
+        )
+        loss.backward()
+        total_loss, total_kl = total_loss + loss.item(), total_kl + kl.item()
+        replayed += len(new)
+    tokens = sum(len(rollout.log_probs) for rollout in rollouts)
+    average_gradients(model, tokens)
+    return total_loss / max(1, tokens), total_kl / max(1, replayed)
+
+
+def describe(rollouts: list[Rollout]) -> dict[str, float]:
+    """Figures that explain a run: is it still exploring, calling tools well, and finishing?"""
+    log_probs = torch.cat([rollout.log_probs for rollout in rollouts])
+    results = [call.result for rollout in rollouts for call in rollout.calls]
+    return {
+        "entropy": float(-log_probs.sum()) / max(1, len(log_probs)),  # as sampled, nats a token
+        "reply_tokens": len(log_probs) / len(rollouts),
+        "calls": len(results) / len(rollouts),
+        "call_errors": sum(result.startswith("error") for result in results) / max(1, len(results)),
+        "unfinished": sum(rollout.finish != "eos" for rollout in rollouts) / len(rollouts),
+    }
+
+
+if __name__ == "__main__":
+    run_command(main, Settings, __doc__)
