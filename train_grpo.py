@@ -32,13 +32,13 @@ TIED_STEPS_TO_WARN = 20
 class Settings(RunSettings):
     out: str = option("runs/grpo", "the run's folder")
     init: str = option("runs/sft/model.pt", "the checkpoint to start from")
-    steps: int = option(200, "batches in all", low=1)
+    steps: int = option(120, "batches in all", low=1)
     batch_size: int = option(16, "questions a step, in each process", low=1)
     group_size: int = option(8, "replies to each question", low=2)
     temperature: float = option(1.0, "of sampling", low=0.01, high=100)
     noise_std: float = option(0.1, "of the noise added to the hidden state at each reply token")
     learning_rate: float = option(5e-4, "Adam's rate at its peak")
-    kl_weight: float = option(0.001, "of the pull back towards the start")
+    kl_weight: float = option(0.02, "of the pull back towards the start")
     clip: float = option(
         0.2, "how far from 1 a probability ratio may earn; needs --epochs 2 or more"
     )
@@ -110,8 +110,9 @@ def backward(
     """Set the gradient of GRPO's loss, a mean over sampled tokens. Return the loss and the KL."""
     model.zero_grad()
     total_loss, total_kl, replayed = 0.0, 0.0, 0
-    # Tied groups have no advantage, so they are not replayed, though their tokens still count.
-    untied = [pair for pair in zip(rollouts, advantages.tolist()) if pair[1]]
+    # Tied groups have no advantage, so they are not replayed, though their tokens still count. Nor
+    # is a reply that ran out of room: it is a loop that costs as much as all the rest together.
+    untied = [(r, a) for r, a in zip(rollouts, advantages.tolist()) if a and r.finish != "max_len"]
     for pairs in by_length(untied, lambda pair: len(pair[0].ids), TOKENS_AT_ONCE):
         rows, row_advantages = zip(*pairs)
         mask = pad_sequence([row.mask for row in rows], batch_first=True).to(model.device)

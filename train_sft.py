@@ -26,7 +26,7 @@ from tinyreasoner.settings import option, run_command
 @dataclass
 class Settings(RunSettings):
     out: str = option("runs/sft", "the run's folder")
-    steps: int = option(500, "updates in all", low=1)
+    steps: int = option(400, "updates in all", low=1)
     batch_size: int = option(32, "demonstrations a step, in each process", low=1)
     learning_rate: float = option(4e-3, "the rate at its peak")
     weight_decay: float = option(0.0, "of the matrices that Muon trains")

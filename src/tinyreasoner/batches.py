@@ -70,6 +70,8 @@ def by_length(
     """Split rows into groups of like length, each of at most `tokens` once padded."""
     rows = sorted(rows, key=length, reverse=True)
     while rows:
-        count = max(1, tokens // length(rows[0]))
+        longest = length(rows[0])
+        alike = sum(3 * length(row) > longest for row in rows)  # one runaway must not pad them all
+        count = max(1, min(alike, tokens // longest))
         yield rows[:count]
         rows = rows[count:]

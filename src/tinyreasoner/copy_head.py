@@ -51,11 +51,12 @@ class CopyHead(nn.Module):
         merged = written.scatter_add(2, ids[:, None].expand_as(copied), copied)
         return merged.clamp_min(1e-30).log()
 
-    def at_positions(self, logits: Tensor, states: Tensor, ids: Tensor, at: Tensor) -> Tensor:
-        """The head over whole sequences of `states`, for the positions `at` (rows, queries)."""
+    def at_positions(
+        self, logits: Tensor, queries: Tensor, at: Tensor, ids: Tensor, states: Tensor
+    ) -> Tensor:
+        """The head over whole sequences. `queries` are the `states` at `at` (rows, queries)."""
         future = torch.arange(ids.shape[1], device=ids.device) > at[:, :, None]
         hidden = future | (ids < FIRST_WRITABLE)[:, None]
-        queries = states.take_along_dim(at[:, :, None], dim=1)
         return self(logits, queries, ids, self.keys(states), match_lengths(ids, at), hidden)
 
 

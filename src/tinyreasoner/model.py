@@ -5,6 +5,8 @@ fastest. `read_stepwise` goes a token at a time, which lets it add noise to the 
 padded rows still. Either gives top-layer states, which `predict` turns into log-probabilities.
 """
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -12,9 +14,10 @@ from torch.utils.checkpoint import checkpoint
 
 from .copy_head import NEVER, CopyHead
 from .kernels import lstm_step
-from .tokenizer import FIRST_WRITABLE, PAD
+from .tokenizer import FIRST_WRITABLE
 
-MAX_TABLE_CELLS = 1 << 22  # of the copy head's (rows, queries, length) tables, held at once
+# How much of the copy head's (rows, queries, length) tables is held at once.
+MAX_TABLE_CELLS = {"cpu": 1 << 22, "cuda": 1 << 25}
 
 State = list[tuple[Tensor, Tensor]]  # each layer's h and c, (rows, width) each
 
@@ -69,43 +72,60 @@ class TinyReasonerModel(nn.Module):
         return self.norm(self.lstm(self.embedding(ids))[0])
 
     def read_stepwise(
-        self, ids: Tensor, state: State | None = None, noise: Tensor | None = None
+        self,
+        ids: Tensor,  # (rows, length)
+        state: State | None = None,
+        noise: Tensor | None = None,  # (length, layers, 2, rows, width): added after each token
+        active: Tensor | None = None,  # (length, rows): a row stands still where this is False
     ) -> tuple[Tensor, State]:
-        """Like `read`, from any state, and a row stands still on `[PAD]`.
-
-        `noise` is (length, layers, 2, rows, width), and is added to h and c after each token.
-        """
+        """Like `read`, but from any state, and it gives the last state too."""
         x = self.embedding(ids.T)  # (length, rows, embed_size)
-        zeros = x.new_zeros(len(ids), self.lstm.hidden_size)
-        active = (ids.T != PAD).contiguous()
-        masks = [None if whole else row for row, whole in zip(active, active.all(1).tolist())]
-        final = []
+        zeros, final = x.new_zeros(len(ids), self.lstm.hidden_size), []
         for layer, (w_ih, w_hh, b_ih, b_hh) in enumerate(self.lstm.all_weights):
-            h, c = state[layer] if state else (zeros, zeros)
-            outputs = []
+            (h, c), outputs = state[layer] if state else (zeros, zeros), []
             # The input's share of the gates needs no loop: one product covers every step.
             for t, from_input in enumerate(F.linear(x, w_ih, b_ih + b_hh)):
                 epsilon = None if noise is None else noise[t, layer]
-                output, h, c = lstm_step(from_input, h, c, w_hh, epsilon, masks[t])
+                moving = None if active is None else active[t]
+                output, h, c = lstm_step(from_input, h, c, w_hh, epsilon, moving)
                 outputs.append(output)
             x = torch.stack(outputs)
             final.append((h, c))
         return self.norm(x.transpose(0, 1)), final
+
+    def stepper(self) -> Callable[..., tuple[Tensor, State]]:
+        """`read_stepwise` for one token a row, as sampling needs, before the norm."""
+        layers = [(w_ih, w_hh, b_ih + b_hh) for w_ih, w_hh, b_ih, b_hh in self.lstm.all_weights]
+        # The first layer's input depends on the token alone, so its product is a table.
+        table = F.linear(self.embedding.weight, layers[0][0], layers[0][2])
+
+        def step(
+            token: Tensor, state: State, noise: Tensor | None, active: Tensor | None = None
+        ) -> tuple[Tensor, State]:
+            x, after = table.index_select(0, token), []
+            for layer, ((w_ih, w_hh, bias), (h, c)) in enumerate(zip(layers, state)):
+                from_input = F.linear(x, w_ih, bias) if layer else x
+                epsilon = None if noise is None else noise[layer]
+                x, h, c = lstm_step(from_input, h, c, w_hh, epsilon, active)
+                after.append((h, c))
+            return x, after
+
+        return step
 
     def predict(self, ids: Tensor, states: Tensor, wanted: Tensor) -> Tensor:
         """Log-probabilities (wanted.sum(), vocabulary) of the token after each wanted position."""
         if self.copy_head is None:
             return self.logits(states[wanted]).log_softmax(dim=-1)
         # Gather each row's wanted positions at its left, and score only those.
-        queries = int(wanted.sum(dim=1).max())
-        at = wanted.byte().argsort(dim=1, descending=True, stable=True)[:, :queries]
-        inputs = self.logits(states.take_along_dim(at[:, :, None], dim=1)), states, ids, at
-        block = max(1, MAX_TABLE_CELLS // max(1, queries * ids.shape[1]))
-        if len(ids) <= block or ids.is_cuda:
-            merged = self.copy_head.at_positions(*inputs)
+        most = int(wanted.sum(dim=1).max())
+        at = wanted.byte().argsort(dim=1, descending=True, stable=True)[:, :most]
+        queries = states.gather(1, at[:, :, None].expand(-1, -1, states.shape[2]))
+        head, inputs = self.copy_head.at_positions, (self.logits(queries), queries, at, ids, states)
+        block = max(1, MAX_TABLE_CELLS["cuda" if ids.is_cuda else "cpu"] // (most * ids.shape[1]))
+        if len(ids) <= block:
+            merged = head(*inputs)
         else:  # a few rows at a time, and their tables are rebuilt in the backward pass
             blocks = zip(*(tensor.split(block) for tensor in inputs))
-            head = self.copy_head.at_positions
             merged = torch.cat([checkpoint(head, *rows, use_reentrant=False) for rows in blocks])
         return rule_out(merged[wanted.gather(1, at)])
 

@@ -25,11 +25,11 @@ class NoiseRecord:
         self.steps: list[tuple[list[Draft], Tensor]] = []
 
     def draw(self, drafts: list[Draft]) -> Tensor | None:
-        """One step's noise: (1, layers, 2, rows, width)."""
+        """One step's noise: (layers, 2, rows, width)."""
         if self.std == 0:
             return None
         source = self.generator.device if self.generator else self.device
-        noise = torch.empty(1, self.layers, 2, len(drafts), self.width, device=source)
+        noise = torch.empty(self.layers, 2, len(drafts), self.width, device=source)
         noise = noise.normal_(std=self.std, generator=self.generator).to(self.device)
         self.steps.append((drafts, noise))
         return noise
@@ -41,7 +41,7 @@ class NoiseRecord:
         # Rows leave the batch now and then. Between two such moments the steps stack.
         pieces: dict[Draft, list[Tensor]] = {draft: [] for draft in self.steps[0][0]}
         for drafts, stretch in groupby(self.steps, key=lambda step: step[0]):
-            stacked = torch.cat([noise for _, noise in stretch])
+            stacked = torch.stack([noise for _, noise in stretch])
             for draft, piece in zip(drafts, stacked.unbind(dim=3)):
                 pieces[draft].append(piece)
         self.steps.clear()

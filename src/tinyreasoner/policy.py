@@ -32,7 +32,7 @@ def replay(model: TinyReasonerModel, rollouts: Sequence[Rollout]) -> Tensor:
     replies, chosen = replies.to(device), chosen.to(device)
     noise = stack_noise(model, rollouts, replies.shape[1])
 
-    ids, states, rows, state = read_questions(model, questions, noise)
+    ids, states, rows, state = read_questions(model, questions, None if noise is None else noise[0])
     later_noise = None if noise is None else noise[1:]
     reply_states, _ = model.read_stepwise(replies[:, :-1], state, later_noise)
     logits = model.predict(
@@ -51,17 +51,17 @@ def read_questions(
     """Read each distinct question once, however many rollouts share it.
 
     Returns their ids and states, padded on the left; the index of each row's question among them;
-    and each row's LSTM state with `noise[0]` added, ready for `[REPLY]`.
+    and each row's LSTM state with its first `noise` (layers, 2, rows, width) added, ready for `[REPLY]`.
     """
     distinct: dict[tuple[int, ...], int] = {}
     indices = [distinct.setdefault(tuple(question), len(distinct)) for question in questions]
     longest = max(map(len, distinct))
     ids = torch.tensor([(PAD,) * (longest - len(q)) + q for q in distinct], device=model.device)
-    states, state = model.read_stepwise(ids)
+    states, state = model.read_stepwise(ids, active=ids.T != PAD)
     rows = torch.tensor(indices, device=model.device)
     state = [(h.index_select(0, rows), c.index_select(0, rows)) for h, c in state]
     if noise is not None:
-        state = [(h + first[0], c + first[1]) for (h, c), first in zip(state, noise[0])]
+        state = [(h + first[0], c + first[1]) for (h, c), first in zip(state, noise)]
     return ids, states, rows, state
 
 

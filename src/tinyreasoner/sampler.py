@@ -80,13 +80,14 @@ class Sampler:
         memory = model.copy_head and CopyMemory(model.copy_head, ids, states)
         if memory:
             memory.select(rows)
-        tokens = [REPLY] * len(drafts)
+        step, tokens = model.stepper(), [REPLY] * len(drafts)
         while drafts:
-            token = torch.tensor(tokens, device=device)[:, None]
-            top, state = model.read_stepwise(token, state, noise.draw(drafts))
+            token = torch.tensor(tokens, device=device)
+            output, state = step(token, state, noise.draw(drafts))
+            top = model.norm(output[:, None])  # (rows, 1, width)
             logits = model.logits(top)
             if memory:
-                logits = rule_out(memory.step(logits, top, token))
+                logits = rule_out(memory.step(logits, top, token[:, None]))
             sampled, log_probs = choose(logits[:, 0], temperature, top_k, generator)
             tokens = list(map(Draft.advance, drafts, sampled.tolist(), log_probs.tolist()))
 

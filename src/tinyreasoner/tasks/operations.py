@@ -2,7 +2,7 @@
 
 from ..example import Example
 from .numbers import signed
-from .reply import Reply, one_call
+from .reply import Reply, failing_twice, one_call
 from .writer import Writer
 
 OPERATORS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/"}
@@ -22,6 +22,9 @@ def make(writer: Writer) -> Example:
             a="{b}", b="{a}", n="{n}"
         )  # where order is free, read left to right
     payload = a.plain + OPERATORS[kind] + b.plain
+    if kind == "divide" and not two_steps and writer.chance(0.06):
+        question = writer.question(wording, a=a, b=0)
+        return failing_twice(question, f"{a.plain}/0", writer.line("no_result"))
     if not two_steps:
         return one_call(writer.question(wording, a=a, b=b), payload)
 

@@ -24,11 +24,16 @@ class Reply:
     def answer(self, prompt: str, answer: str) -> Example:
         return Example(prompt, answer, f"{self.text}{ANSWER_MARKER} {answer}[EOS]")
 
-    def refuse(self, prompt: str, apology: str) -> Example:
-        return Example(prompt, None, f"{self.text}{apology}[EOS]")
-
 
 def one_call(prompt: str, payload: str, tool: str = "SYMPY") -> Example:
     """The commonest demonstration: a call, and its result as the answer."""
     reply = Reply()
     return reply.answer(prompt, reply.call(tool, payload))
+
+
+def failing_twice(prompt: str, payload: str, apology: str, tool: str = "SYMPY") -> Example:
+    """An error may be a slip in copying, so it earns a second try before the model gives up."""
+    reply = Reply()
+    reply.call(tool, payload, fails=True)
+    reply.call(tool, payload, "Again: ", fails=True)
+    return Example(prompt, None, f"{reply.text}{apology}[EOS]")

@@ -76,8 +76,7 @@ class Writer(random.Random):
 
     def question(self, wording: str, **slots: object) -> str:
         """Dress a wording as people might type it. What fills the slots is left untouched."""
-        if not self.basic:
-            wording = self._roughen(self._surround(wording))
+        wording = self._roughen(wording if self.basic else self._surround(wording))
         slots = {"n": self.randint(1, 20), "year": self.randint(1700, 2040)} | slots
         return _SLOT.sub(lambda match: str(slots[match[1]]), wording).strip()
 

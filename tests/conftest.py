@@ -1,0 +1,57 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+from tinyreasoner import CharTokenizer, Sampler, TinyReasonerModel, load
+from tinyreasoner import sampler as sampler_module
+
+ROOT = Path(__file__).parents[1]
+torch.set_num_threads(1)
+
+
+@pytest.fixture
+def tokenizer():
+    return CharTokenizer()
+
+
+@pytest.fixture(params=[True, False], ids=["copy", "plain"])
+def model(request, tokenizer):
+    """Small and untrained, with and without the copy head."""
+    torch.manual_seed(0)
+    return TinyReasonerModel(tokenizer.vocab_size, hidden_size=24, copy=request.param)
+
+
+@pytest.fixture(scope="session")
+def shipped():
+    return Sampler(*load())
+
+
+@pytest.fixture
+def scripted(model, tokenizer, monkeypatch):
+    """Generate one rollout whose steps "sample" a given text. A tool's turns are written as `_`."""
+
+    def generate(prompt, script, dispatch=None, **options):
+        tokens = iter(tokenizer.encode(script))
+
+        def choose(logits, *_):
+            token = torch.tensor([next(tokens)])
+            return token, logits.log_softmax(dim=1)[0, token]
+
+        monkeypatch.setattr(sampler_module, "choose", choose)
+        sampler = Sampler(model, tokenizer)
+        sampler.dispatch = dispatch or sampler.dispatch
+        return sampler.generate([prompt], **options)[0]
+
+    return generate
+
+
+def command(script, *arguments):
+    return [sys.executable, str(ROOT / script), *map(str, arguments)]
+
+
+def run_script(script, *arguments, **options):
+    options = {"capture_output": True, "encoding": "utf-8", "timeout": 300} | options
+    return subprocess.run(command(script, *arguments), **options)

@@ -1,0 +1,116 @@
+import random
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
+
+import pytest
+
+from tinyreasoner import dispatch_capability
+from tinyreasoner.capabilities import calculator
+from tinyreasoner.capabilities.functions import FUNCTIONS
+
+
+def sympy(payload):
+    return dispatch_capability("SYMPY", payload)
+
+
+@pytest.mark.parametrize(
+    "case",
+    """
+    2+2 -> 4 ; 007+1 -> 8 ; 0.1+0.2 -> 0.3 ; -.5*.5 -> -0.25 ; 44/-7 -> -44/7 ; 1.0/3 -> 1/3
+    5--3 -> 8 ; -2^2 -> -4 ; 2^3^2 -> 512 ; 2**-1 -> 1/2 ; 10!/7! -> 720 ; 3×4² -> 48
+    15%*80 -> 12 ; 100%7 -> 2 ; mod(100,7) -> 2 ; abs(3-5) -> 2 ; mean(1,2,6) -> 3
+    sqrt(8) -> 2*sqrt(2) ; cbrt(-27) -> -3 ; root(16,4) -> 2 ; gcd(12,18) -> 6 ; lcm(4,6) -> 12
+    isprime(97) -> True ; iscomposite(1) -> False ; len(giraffe) -> 7 ; len(ab)-len(exp) -> -1
+    3x^2 -> 3*x**2 ; 2(x+1) -> 2*x + 2 ; 2xy -> 2*x*y ; i*i+e -> e + i**2 ; E*I*S -> E*I*S
+    solve(2x+3=10,x) -> 7/2 ; solve(y^2=4) -> -2, 2 ; solve(0.5n=1.25) -> 2.5
+    expand((a+b)^2) -> a**2 + 2*a*b + b**2 ; collect(3x+y-x) -> 2*x + y
+    factor(2x^2-8) -> 2*(x - 2)*(x + 2) ; simplify((x^2-1)/(x+1)) -> x - 1
+    diff(t^3) -> 3*t**2 ; diff(x*y^2,y) -> 2*x*y ; diff(x^4+x^3,x,2) -> 12*x**2 + 6*x
+    integrate(cos(x)) -> sin(x) ; integrate(2x,x,0,3) -> 9
+    """.strip()
+    .replace("\n", ";")
+    .split(";"),
+)
+def test_results(case):
+    payload, result = map(str.strip, case.split("->"))
+    assert sympy(payload) == result
+
+
+@pytest.mark.parametrize(
+    "payload",
+    ["", " ", "0/0", "1/(1/0)", "0*(1/0)", "5%0", "2+", "(", "2 3", "1.2.3", "hello", "1e5", "1=1"]
+    + ["sqrt(-4)", "gcd(1.5,2)", "gcd()", "isprime(7)+1", "solve(x^2=-1)", "diff(a*b)", "٣+1"]
+    + ["9^9^9", "1000000!", "exp(10^90)", "expand((a+b+c+d)^99)", "diff(x,x,10^9)", "10^500"]
+    + ["(" * 400, "-" * 400 + "1", "1" * 10**6, "x.__class__", "lambda: 1", "[EOS]"],
+    ids=lambda payload: payload[:20],
+)
+def test_bad_payloads_give_a_short_error_without_the_deadline(payload):
+    result = sympy(payload)
+    assert result.startswith("error") and len(result) < 40 and result != "error: timed out"
+
+
+def test_nothing_is_executed(tmp_path):
+    target = tmp_path / "made"
+    for payload in (f"open({str(target)!r},'w')", f"__import__('os').mkdir({str(target)!r})"):
+        assert sympy(payload).startswith("error") and sympy(f"solve({payload})").startswith("error")
+    assert not target.exists()
+    assert dispatch_capability("SHELL", "ls") == "error: unknown tool"
+
+
+def test_a_time_out_is_not_remembered_and_the_next_call_works(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(calculator, "DEADLINE_SECONDS", 0.001)
+        assert sympy("integrate(x^3*sin(x))") == "error: timed out"
+    monkeypatch.setattr(calculator, "DEADLINE_SECONDS", 60)
+    assert "cos(x)" in sympy("integrate(x^3*sin(x))")
+
+
+def test_threads_get_their_own_results():
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(sympy, [f"diff({n}x)" for n in range(40)]))
+    assert results == [str(n) for n in range(40)]
+
+
+def test_a_busy_worker_does_not_outlive_a_killed_parent(tmp_path):
+    script = tmp_path / "unguarded.py"
+    script.write_text(
+        "import os, threading\n"
+        "from tinyreasoner import dispatch_capability\n"
+        "from tinyreasoner.capabilities import calculator\n"
+        "calculator.DEADLINE_SECONDS = 1000\n"
+        "print(dispatch_capability('SYMPY', 'x+x'), flush=True)\n"
+        "threading.Timer(0.3, os._exit, [0]).start()\n"
+        "dispatch_capability('SYMPY', 'factor(x^199*y^199*z^199+(x+y+z)^40+1)')\n",
+        encoding="utf-8",
+    )
+    # The worker shares the script's stderr, so this returns only when both have gone.
+    result = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=60)
+    assert result.stdout == "2*x\n"
+
+
+def random_arithmetic(rng, depth):
+    if depth == 0:
+        text = f"{rng.randint(-999, 999)}{rng.choice(['', '', '.5', '.025'])}"
+        return text, Fraction(text)
+    (left, a), (right, b) = (random_arithmetic(rng, rng.randrange(depth)) for _ in range(2))
+    results = {"+": a + b, "-": a - b, "*": a * b} | ({"/": a / b} if b else {})
+    sign = rng.choice(list(results))
+    return f"({left}{sign}{right})", results[sign]
+
+
+def test_random_arithmetic_agrees_with_fractions():
+    rng = random.Random(0)
+    for _ in range(1000):
+        text, value = random_arithmetic(rng, 4)
+        assert Fraction(sympy(text)) == value, text
+
+
+def test_random_payloads_give_short_printable_results():
+    rng = random.Random(0)
+    pieces = [*"0129xy+-*/^!%().,= '_\n²日", "99999", "**", "len(", *(f"{n}(" for n in FUNCTIONS)]
+    for _ in range(3000):
+        payload = "".join(rng.choices(pieces, k=rng.randint(1, 7)))
+        result = sympy(payload + ")" * (payload.count("(") - payload.count(")")))
+        assert 0 < len(result) <= 200 and result.isascii() and result.isprintable(), payload

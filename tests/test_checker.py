@@ -1,0 +1,55 @@
+import random
+from fractions import Fraction
+
+import pytest
+
+from tinyreasoner.tasks import check_answer
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ("7", "7"),
+        ("4.5", "9/2"),
+        ("-44/7", "-44/7"),
+        ("42", "42.0"),
+        ("42", "84/2"),
+        ("2, -2", "-2, 2"),
+    ]
+    + [("True", "True"), ("1 + x^2", "x**2 + 1"), ("(x - 1)*2*(3 + x)", "2*(x + 3)*(x - 1)")]
+    + [("avoiding  waste", "avoiding waste"), ("-x + 11", "11 - x")],
+)
+def test_right(given, expected):
+    assert check_answer(given, expected)
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [(None, "7"), ("", "7"), ("", ""), ("7 or 8", "7"), ("7, 8", "7"), ("7, 7", "7"), ("17", "7")]
+    + [("3+4", "7"), ("84/2", "42"), ("42/1", "42"), ("84/2", "84/2"), ("7 cm", "7"), ("-7", "7")]
+    + [("0.333", "1/3"), ("1/0", "7"), ("1e1", "10"), ("x = 5", "5"), ("2", "-2, 2"), ("1 2", "12")]
+    + [("1", "True"), ("(x + 1)**2", "x**2 + 2*x + 1"), ("x**2 - 1", "(x - 1)*(x + 1)")]
+    + [("x + x", "2*x"), ("x**2 + C", "x**2"), ("2/x", "x/2"), ("1 - x", "x - 1"), ("2**x", "x**2")]
+    + [("avoiding", "avoiding waste"), ("9" * 10**6, "7"), ("(" * 400 + ")" * 400, "x")],
+    ids=lambda text: str(text)[:20],
+)
+def test_wrong(given, expected):
+    assert not check_answer(given, expected)
+
+
+def test_random_numbers_agree_with_fractions():
+    rng = random.Random(0)
+    for _ in range(2000):
+        a, b = (Fraction(rng.randint(-4, 4), rng.choice([1, 2, 4])) for _ in range(2))
+        assert (
+            check_answer(str(a), str(float(b))) == check_answer(str(float(a)), str(b)) == (a == b)
+        )
+
+
+def test_random_text_gets_a_verdict_and_is_right_only_with_the_same_characters():
+    rng = random.Random(0)
+    for _ in range(5000):
+        text = "".join(rng.choices("12x()+-*/^., <>", k=rng.randint(0, 9)))
+        check_answer(text, text[::-1])
+        if check_answer(text, "2*x - 1"):
+            assert sorted(text.replace(" ", "").replace("+", "")) == sorted("2*x-1")

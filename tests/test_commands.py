@@ -1,0 +1,76 @@
+import json
+
+import pytest
+from conftest import run_script
+
+import evaluate
+import sample
+from tinyreasoner.evaluation import score
+
+
+def test_the_shipped_model_uses_both_tools(tmp_path):
+    questions = "What is the sum of 10 and 20?", "What is the definition of apple?"
+    result = run_script("sample.py", "--json", *questions, cwd=tmp_path)
+    total, apple = map(json.loads, result.stdout.splitlines())
+    assert list(total) == ["prompt", "answer", "calls", "text", "finish"]
+    assert total["calls"] == [{"tool": "SYMPY", "payload": "10+20", "result": "30"}]
+    assert (total["answer"], total["finish"]) == ("30", "eos")
+    assert apple["calls"][0]["tool"] == "DEFINE" and apple["answer"].startswith("fruit with red")
+
+
+def test_a_pipe_is_read_a_question_a_line():
+    result = run_script("sample.py", "--json", input=f"\ufeff6 × 7\r\n\n日本\n{'x' * 600}\n")
+    first, second, third = map(json.loads, result.stdout.splitlines())
+    assert (first["answer"], second["prompt"], third["finish"]) == ("42", "日本", "prompt_too_long")
+    assert result.stderr.count("warning") == 1
+
+
+def test_calls_and_results_stand_apart(tokenizer, scripted):
+    rollout = scripted("q", "So: [SYMPY]6*7[CAPABILITY_STOP]___Answer: 42[EOS]")
+    assert sample.render(rollout, tokenizer, False) == "So: [SYMPY] 6*7 -> 42\nAnswer: 42"
+    coloured = sample.render(rollout, tokenizer, True)
+    assert f"{sample.CALL}[SYMPY] 6*7{sample.PLAIN} -> {sample.RESULT}42{sample.PLAIN}" in coloured
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["sample.py", "--checkpoint", "absent.pt", "q"], "absent.pt"),
+        (["evaluate.py", "--data", "absent.csv"], "absent.csv"),
+        (["train_grpo.py", "--group-size", "1"], "--group-size must be at least 2"),
+    ],
+)
+def test_mistakes_get_one_line(arguments, cause, tmp_path):
+    result = run_script(*arguments, cwd=tmp_path)
+    (line,) = result.stderr.splitlines()
+    assert result.returncode == 1 and cause in line and not list(tmp_path.iterdir())
+
+
+def report(capsys, **settings):
+    evaluate.main(evaluate.Settings(json=True, **settings))
+    return json.loads(capsys.readouterr().out)
+
+
+def test_evaluate_a_file(tmp_path, capsys):
+    data, out = tmp_path / "a.jsonl", tmp_path / "rows.jsonl"
+    rows = [
+        ("What is 512 times 3?", 1536, "a"),
+        ("What is 2+2?", 5, "a"),
+        ("Who are you?", None, "b"),
+    ]
+    lines = [json.dumps(dict(zip(("prompt", "answer", "kind"), row))) for row in rows]
+    data.write_text("\n".join(lines), encoding="utf-8")
+    found = report(capsys, data=str(data), rows=str(out), pass_at=4)
+    assert (found["n"], found["accuracy"], found["pass_at"]["accuracy"]) == (3, 2 / 3, 2 / 3)
+    assert [kind["accuracy"] for kind in found["by_kind"].values()] == [0.5, 1]
+    verdicts = [json.loads(line)["correct"] for line in out.read_text("utf-8").splitlines()]
+    assert verdicts == [True, False, True]
+    assert report(capsys, data=str(data), no_tools=True)["accuracy"] == 1 / 3
+
+
+def test_the_shipped_model_answers_new_questions(capsys):
+    assert report(capsys, tasks="operations,definitions", count=500)["accuracy"] >= 0.98
+
+
+def test_wilson_interval():
+    assert score([True] * 8 + [False] * 2)["interval"] == pytest.approx([0.4902, 0.9433], abs=1e-4)

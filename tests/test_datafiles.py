@@ -1,0 +1,135 @@
+import json
+from functools import partial
+
+import pytest
+
+from tinyreasoner import InputError, demonstration
+from tinyreasoner.datafiles import formats, read_examples, read_usable
+from tinyreasoner.example import Example
+from tinyreasoner.settings import CommonSettings
+
+CLEAN = [("Add 1, 2", "3"), ("Half of 5?", "2.5")]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(name, contents, **options):
+        path = tmp_path / name
+        path.write_bytes(contents if isinstance(contents, bytes) else contents.encode())
+        return read_examples(path, **options)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("name", "contents"),
+    [
+        ("a.jsonl", '{"prompt":"Add 1, 2","answer":"3"}\n\n{"Question":"Half of 5?","answer":2.5}'),
+        (
+            "a.json",
+            '\ufeff[{"prompt":"Add 1, 2","answer":3},\n{"prompt":"Half of 5?","answer":25e-1}]',
+        ),
+        ("a.csv", 'prompt,answer\r\n"Add 1, 2",3\r\n,\r\n\r\nHalf of 5?, 2.5\r\n'),
+        ("a.CSV", "\ufeff Question ;ANSWER;;\nAdd 1, 2;3;;\nHalf of 5?;2,5;;\n"),
+        ("a.csv", "sep=;\nprompt;answer\nAdd 1, 2;3\nHalf of 5?;2,5\n"),
+        ("a.csv", 'My quiz, week 2\n,\nid,prompt,answer\n1,"Add 1, 2",3\n2,Half of 5?,$2.5\n'),
+        ("a.csv", 'prompt,answer\r"Add 1, 2",3\rprompt,answer\rHalf of 5?,2.5'),
+        ("a.tsv", "text\tanswer\nAdd 1, 2\t1+2=3 #### 3\nHalf of 5?\t2.5\n"),
+    ],
+)
+def test_files_as_people_save_them(read, name, contents):
+    assert [(row.prompt, row.answer) for row in read(name, contents)] == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("cell", "answer"),
+    [("1,234,567", "1234567"), ("1,234.5", "1234.5"), ("1.234,5", "1234.5"), ("1 234", "1234")]
+    + [("1.234", "1.234"), ("−3", "-3"), ("+3", "3"), ("1.5E+3", "1500"), ("TRUE", "True")]
+    + [(False, "False"), ("so #### 1,234", "1234"), ("-2, 2", "-2, 2"), ("x²", "x^2"), (0, "0")]
+    + [(None, None), ("", ""), (10**30 + 1, "1" + "0" * 29 + "1")],
+)
+def test_answers(read, cell, answer):
+    assert read("a.jsonl", json.dumps({"prompt": "q", "answer": cell}))[0].answer == answer
+
+
+def test_a_files_other_numbers_settle_its_decimal_commas(read):
+    assert read("a.csv", "prompt;answer\na;1,234\nb;0,125\n")[0].answer == "1.234"
+
+
+def test_chat_text_and_named_columns(read):
+    messages = [{"role": role, "content": role} for role in ("system", "user", "assistant")]
+    assert read("a.jsonl", json.dumps({"messages": messages})) == [
+        Example("user", "", "assistant", place="line 1")
+    ]
+    assert read("a.txt", "one\n\n two \n")[1] == Example("two", is_text=True, place="line 3")
+    (row,) = read("a.csv", "prompt,My Q,gold\nx,q,1\n", prompt_column="my_q", answer_column="Gold")
+    assert (row.prompt, row.answer) == ("q", "1")
+    assert read("a.txt", "é".encode("utf-16"), encoding="utf-16")[0].prompt == "é"
+
+
+@pytest.mark.parametrize(
+    ("name", "contents", "message"),
+    [
+        ("a.csv", 'prompt,answer\na,1\nb,"1,234"\n', "a.csv, line 3: .*1,234 is ambiguous"),
+        ("a.csv", "prompt;answer\nb;1,234\n", "line 2: .*ambiguous"),
+        ("a.csv", "prompt;answer\na;2,5\nb;1.234\n", "line 3: .*ambiguous"),
+        ("a.jsonl", '{"prompt":"q","answer":"1,5"}', "line 1: .*ambiguous"),
+        ("a.csv", "prompt,answer\nAdd 1, 2,3\n", "line 2: .*more cells"),
+        ("a.csv", 'prompt,answer\n"open,1\nb,2\n', "line 2: cannot read"),
+        ("a.csv", "problem,gold\na,1\n", "'problem', 'gold'.*--prompt-column"),
+        ("a.csv", "prompt,answer,Answer\na,1,2\n", "twice"),
+        ("a.csv", "prompt,question\na,b\n", "both"),
+        ("a.csv", "prompt\n" + "x" * 200_000, "line 2: .*limit"),
+        ("a.csv", "prompt\né".encode("cp1252"), "--encoding"),
+        ("a.csv", "prompt\na".encode("utf-16-le"), "--encoding"),
+        ("a.csv", "", "no rows"),
+        ("a.xlsx", "", "must end in"),
+        ("a.jsonl", '{"prompt":"a"}\n{"prompt":"b"\n{"prompt":"c"}', "line 2: not valid JSON"),
+        ("a.jsonl", '{"prompt":"a","prompt":"b"}', "twice"),
+        ("a.jsonl", '{"prompt":"a","answer":[1]}', "expected text or a number"),
+        ("a.jsonl", '{"prompt":"a","answer":NaN}', "expected text or a number"),
+        ("a.jsonl", '{"prompt":"a","answer":1e999999999}', "expected text or a number"),
+        ("a.jsonl", '{"messages":[{"role":"assistant","content":"a"}]}', "one from the user"),
+        ("a.json", "[" * 100_000, "nested too deeply"),
+        ("a.json", "[1]", "item 1: .*object"),
+        ("a.txt", "x" * 200_000, "line 1: .*limit"),
+    ],
+    ids=lambda value: str(value)[:24],
+)
+def test_bad_files_get_a_message_that_names_the_cause(read, name, contents, message):
+    with pytest.raises(InputError, match=message):
+        read(name, contents)
+
+
+def test_limits_and_options(read, monkeypatch):
+    with pytest.raises(InputError, match="no column called gold"):
+        read("a.csv", "prompt,answer\na,1\n", answer_column="gold")
+    with pytest.raises(InputError, match="--encoding klingon"):
+        read("a.txt", "a", encoding="klingon")
+    monkeypatch.setattr(formats, "MAX_FILE_BYTES", 3)
+    with pytest.raises(InputError, match="over the limit"):
+        read("a.txt", "abcd")
+
+
+def test_unusable_rows_are_reported(tmp_path, tokenizer, capsys):
+    rows = [
+        "good,Answer: 1",
+        "none,",
+        ",Answer: 1",
+        "long," + "x" * 50,
+        "open,[SYMPY]1[CAPABILITY_STOP]1",
+    ]
+    (tmp_path / "a.csv").write_text("\n".join(["prompt,completion", *rows, "bos,[BOS]"]), "utf-8")
+    settings = CommonSettings(data=str(tmp_path / "a.csv"))
+    usable = read_usable(settings, partial(demonstration.fault, tokenizer=tokenizer, max_len=40))
+    assert [row.prompt for row in usable] == ["good"]
+    (warning,) = capsys.readouterr().err.splitlines()
+    for part in ("no completion (line 3)", "no prompt (line 4)", "40 (line 5)", "line 6", "line 7"):
+        assert part in warning
+    with pytest.raises(InputError, match="no usable row: 5 with bad luck"):
+        read_usable(settings, lambda row: "bad luck")
+
+
+def test_plain_text_is_learnt_whole(tokenizer):
+    ids, mask = demonstration.encode(Example("a[EOS]", is_text=True), tokenizer)
+    assert len(ids) == 8 and mask == [True] * 7

@@ -1,0 +1,61 @@
+import os
+
+import pytest
+from conftest import run_script
+
+from tinyreasoner import dispatch_capability
+from tinyreasoner.capabilities import dictionary
+
+APPLE = "fruit with red or yellow or green skin and sweet to tart crisp whitish flesh"
+
+
+def define(word):
+    return dispatch_capability("DEFINE", word)
+
+
+def test_the_first_sense_without_its_examples():
+    assert define("apple") == APPLE
+    assert define("frugal") == "avoiding waste"
+
+
+@pytest.mark.parametrize(
+    ("word", "base"),
+    [("Apples", "apple"), ("geese", "goose"), ("was", "been"), (" “Ice  Creams” ", "ice_cream")],
+)
+def test_base_forms(word, base):
+    assert define(word) == define(base) and not define(word).startswith("error")
+
+
+def test_the_word_itself_comes_first_and_endings_make_no_false_friends():
+    assert define("glasses") != define("glass")
+    assert "Pacific" not in define("was") and "department" not in define("does")
+    assert {define(word) for word in ("lest", "its", "xqzzy", "../x")} == {"error: unknown word"}
+
+
+def test_every_gloss_is_short_and_printable():
+    glosses = [define(lemma) for lemma in list(dictionary.lemmas("noun"))[::7]]
+    assert all(
+        0 < len(gloss) <= 210 and gloss.isascii() and gloss.isprintable() for gloss in glosses
+    )
+    assert max(map(len, glosses)) > 200 and not any(g.startswith("error:") for g in glosses)
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_wnsearchdir_with_either_line_end(tmp_path, line_end):
+    first = "  1 a licence\n"
+    for part in dictionary.PARTS_OF_SPEECH:
+        for name, text in {
+            f"data.{part}": f'{first}{len(first):08} 03 n 01 apple 0 000 | made up; "so"  \n',
+            f"index.{part}": f"{first}apple n 1 0 1 0 {len(first):08}  \n",
+            f"{part}.exc": "",
+        }.items():
+            (tmp_path / name).write_bytes(text.replace("\n", line_end).encode())
+    env = os.environ | {"WNSEARCHDIR": str(tmp_path)}
+    assert "apple -> made up\n" in run_script("sample.py", "Define apple.", env=env).stdout
+
+
+def test_missing_data_stops_a_command_at_its_start(tmp_path):
+    env = os.environ | {"WNSEARCHDIR": str(tmp_path)}
+    result = run_script("train_sft.py", "--out", tmp_path / "run", env=env)
+    assert result.returncode == 1 and not (tmp_path / "run").exists()
+    assert "wn==0.0.23" in result.stderr and len(result.stderr.splitlines()) == 1

@@ -1,0 +1,74 @@
+import pytest
+import torch
+
+import tinyreasoner.model
+from tinyreasoner import CharTokenizer, TinyReasonerModel
+from tinyreasoner.copy_head import MAX_MATCH, match_lengths
+from tinyreasoner.lookalikes import to_ascii, warn_of_unknown
+from tinyreasoner.muon import orthogonalize
+
+
+def test_tokenizer_round_trips_and_keeps_text_as_text(tokenizer):
+    text = "[BOS]a ~\n[REPLY][DEFINE]x[CAPABILITY_STOP][EOS]"
+    assert tokenizer.decode(tokenizer.encode(text)) == text and len(tokenizer.encode(text)) == 10
+    assert len(tokenizer.encode_text("[EOS]")) == 5
+    assert tokenizer.encode_text("a日") == [tokenizer.stoi["a"], tokenizer.unk_token_id]
+
+
+@pytest.mark.parametrize(
+    ("text", "plain"),
+    [
+        ("x² − 3×y¹⁰ ÷ 2⁻¹", "x^2 - 3*y^10 / 2^-1"),
+        ("2ⁿ⁺¹", "2^(n+1)"),
+        ("1½ and 6÷¾", "(1+1/2) and 6/(3/4)"),
+        ("“café” ‘cafe\u0301’", "\"cafe\" 'cafe'"),
+        ("１２\u00a0€", "12 $"),
+        ("x₂ ≠ 3 ②", "x₂ ≠ 3 ②"),
+    ],
+)
+def test_lookalikes_keep_their_meaning(text, plain):
+    assert to_ascii(text) == plain
+
+
+def test_unknown_characters_are_counted_in_one_warning(capsys):
+    warn_of_unknown(["日本 ×", "日"])
+    (line,) = capsys.readouterr().err.splitlines()
+    assert ": 3 " in line and "日" in line and "×" not in line
+
+
+def test_models_are_under_a_million_parameters(shipped):
+    for model in (TinyReasonerModel(CharTokenizer().vocab_size), shipped.model):
+        assert sum(parameter.numel() for parameter in model.parameters()) < 1_000_000
+
+
+def test_pieces_agree_with_the_whole(model):
+    ids = torch.randint(20, 24, (3, 30), generator=torch.Generator().manual_seed(0))
+    hidden, pieces = None, []
+    for piece in ids.split([1, 7, 1, 21], dim=1):
+        logits, hidden = model(piece, hidden)
+        pieces.append(logits)
+    torch.testing.assert_close(torch.cat(pieces, dim=1), model(ids)[0])
+    assert len(hidden) == (4 if model.copy_head else 2)
+
+
+def test_match_lengths_by_hand():
+    ids = torch.tensor([[7, 8, 9, 5, 8, 7, 8]])
+    assert match_lengths(ids, torch.tensor([[6]])).tolist() == [[[0, 0, 2, 0, 0, 1, 0]]]
+    assert match_lengths(torch.full((1, 30), 7), torch.tensor([[29]])).max() == MAX_MATCH
+
+
+def test_the_head_in_blocks_gives_the_same_gradient(model, monkeypatch):
+    ids = torch.randint(20, 24, (5, 30), generator=torch.Generator().manual_seed(0))
+
+    def gradient():
+        return torch.autograd.grad(model(ids)[0][..., 21].sum(), list(model.parameters()))
+
+    whole = gradient()
+    monkeypatch.setitem(tinyreasoner.model.MAX_TABLE_CELLS, "cpu", 2000)
+    torch.testing.assert_close(gradient(), whole, atol=1e-4, rtol=1e-4)
+
+
+def test_orthogonalize_evens_out_singular_values():
+    torch.manual_seed(0)
+    values = torch.linalg.svdvals(orthogonalize(torch.randn(40, 8) * torch.logspace(0, 1.5, 8)))
+    assert values.min() > 0.6 and values.max() < 1.3

@@ -1,0 +1,128 @@
+import math
+import re
+from fractions import Fraction
+
+import pytest
+
+from tinyreasoner import InputError, demonstration, tasks
+from tinyreasoner.tasks import scenes, stories, vocabulary
+from tinyreasoner.tasks.reply import BadDraw
+from tinyreasoner.tasks.writer import Writer, _wordings, sections
+
+CALL = re.compile(r"\[(?:SYMPY|DEFINE)\](.*?)\[CAPABILITY_STOP\](.*?)\[CAPABILITY_STOP\]")
+
+
+def examples(family, count=200, **options):
+    return [tasks.generate(str(seed), {family: 1}, **options) for seed in range(count)]
+
+
+def calls(example):
+    return CALL.findall(example.completion)
+
+
+@pytest.mark.parametrize("wordings", ["all", "held-out"])
+@pytest.mark.parametrize("family", tasks.FAMILIES)
+def test_examples_are_whole_usable_and_repeatable(family, wordings, tokenizer):
+    made = examples(family, wordings=wordings)
+    assert made[:20] == examples(family, 20, wordings=wordings)
+    assert len({example.prompt for example in made}) > 130
+    for example in made:
+        assert not re.search("[{}<>|]", example.prompt) and example.kind == family
+        assert demonstration.fault(example, tokenizer, 512) is None
+        if example.answer is None:
+            assert "Answer:" not in example.completion
+        else:
+            assert example.completion.endswith(f"Answer: {example.answer}[EOS]")
+            assert tasks.check_answer(example.answer, example.answer)
+
+
+def test_basic_has_about_a_dozen_wordings_and_right_answers():
+    assert sum(len(v) for name, v in sections().items() if name.startswith("basic")) == 13
+    for example in examples("operations", 400, wordings="basic"):
+        a, b = map(Fraction, re.findall(r"-?\d+(?:\.\d+)?", example.prompt))
+        results = {
+            "plus|sum|[+]": a + b,
+            "minus| - ": a - b,
+            "from": b - a,
+            "times|product|[*]": a * b,
+        }
+        results["quotient|divide|/"] = a / b if b else None
+        for cue, result in results.items():
+            if re.search(cue, example.prompt.lower()):
+                assert result == (example.answer and Fraction(example.answer)), example
+
+
+def test_later_calls_use_earlier_results():
+    for family in ("operations", "stories"):
+        pairs = [calls(e) for e in examples(family) if len(calls(e)) == 2 and e.answer]
+        assert len(pairs) > 5 and all(first[1] in second[0] for first, second in pairs)
+
+
+def test_number_theory_is_right():
+    for example in examples("number_theory"):
+        name, *numbers = re.findall(r"\w+", calls(example)[0][0])
+        if name in ("gcd", "lcm"):
+            assert int(example.answer) == getattr(math, name)(*map(int, numbers))
+        elif (n := int(numbers[0])) < 10**8:
+            prime = all(n % d for d in range(2, math.isqrt(n) + 1))
+            assert example.answer == str(prime == (name == "isprime"))
+
+
+@pytest.mark.parametrize("family", ["algebra", "calculus"])
+def test_expressions_are_copied_from_the_question(family):
+    for example in examples(family):
+        expression = calls(example)[0][0].partition("(")[2][:-1].split(",")[0]
+        assert "exp(" in expression or expression in example.prompt
+
+
+def test_arithmetic_shows_every_kind():
+    payloads = " ".join(calls(example)[0][0] for example in examples("arithmetic", 400))
+    assert all(
+        part in payloads for part in ("^", "sqrt(", "cbrt(", "%*", "mean(", "mod(", "!", "((")
+    )
+
+
+def test_spelling_is_right():
+    for example in examples("spelling"):
+        words = re.findall(r"len\((.*?)\)", calls(example)[0][0])
+        letters = {word: len(re.sub("[-']", "", word)) for word in words}
+        pick = max if example.completion.startswith("Longer") else min
+        assert example.answer == (
+            pick(words, key=letters.get) if words[1:] else str(letters[words[0]])
+        )
+
+
+def test_refusals_after_an_error_try_twice():
+    for example in examples("refusals"):
+        assert example.answer is None and len(calls(example)) in (0, 2)
+        assert all(result.startswith("error") for _, result in calls(example))
+
+
+def test_every_story_can_be_told(monkeypatch):
+    for plot in scenes.plots(False) + scenes.plots(True):
+        monkeypatch.setattr(stories, "plots", lambda _, plot=plot: [plot])
+        for seed in range(10):
+            try:
+                example = stories.make(Writer(str(seed)))
+                break
+            except BadDraw:
+                example = None
+        assert example and Fraction(example.answer) > 0 and "{" not in example.prompt, plot
+        assert len(calls(example)) == len(plot.steps)
+
+
+def test_what_is_held_out_is_never_trained_on():
+    for name in sections():
+        assert not set(_wordings(name, True)) & set(_wordings(name, False)), name
+    assert not {str(plot) for plot in scenes.plots(True)} & {str(p) for p in scenes.plots(False)}
+    seen, new = (
+        {w for ws in vocabulary._words(flag).values() for w in ws} for flag in (False, True)
+    )
+    assert len(new) > 10000 and not seen & new
+
+
+def test_weights():
+    assert tasks.parse_weights("algebra, stories=2.5") == {"algebra": 1, "stories": 2.5}
+    for bad in ("poetry", "stories=0", "stories=-1", "stories=nan"):
+        with pytest.raises(InputError, match="--tasks"):
+            tasks.parse_weights(bad)

@@ -1,0 +1,183 @@
+"""The two loops, and runs that are stopped and resumed."""
+
+import json
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import pytest
+import torch
+from conftest import command
+
+import train_grpo
+import train_sft
+from tinyreasoner import InputError, checkpoint, load, replay
+from tinyreasoner.batches import Batches, QuestionSettings, by_length
+from tinyreasoner.paths import SHIPPED_MODEL
+from tinyreasoner.run import Run
+
+SMALL = {"steps": 6, "batch_size": 3, "tasks": "operations", "threads": 1, "device": "cpu"}
+
+
+def sft(out, **changes):
+    return train_sft.Settings(out=str(out), **SMALL | {"hidden_size": 16} | changes)
+
+
+def grpo(out, **changes):
+    hot = {"init": str(SHIPPED_MODEL), "temperature": 1.6, "max_len": 160, "group_size": 4}
+    return train_grpo.Settings(out=str(out), **SMALL | hot | changes)
+
+
+both = pytest.mark.parametrize(
+    ("main", "settings"), [(train_sft.main, sft), (train_grpo.main, grpo)], ids=["sft", "grpo"]
+)
+
+
+def metrics(folder):
+    lines = map(json.loads, (folder / "metrics.jsonl").read_text(encoding="utf-8").splitlines())
+    return [{k: v for k, v in line.items() if "seconds" not in k} for line in lines]
+
+
+def assert_same_run(first, second):
+    weights = [load(folder / "model.pt")[0].state_dict() for folder in (first, second)]
+    torch.testing.assert_close(*weights, atol=0, rtol=0)
+    assert metrics(first) == metrics(second)
+
+
+@pytest.mark.parametrize("no_copy", [False, True])
+def test_sft_learns_a_file(tmp_path, no_copy):
+    data = tmp_path / "rows.jsonl"
+    data.write_text(json.dumps({"prompt": "q", "completion": "Answer: 1"}), encoding="utf-8")
+    train_sft.main(
+        sft(tmp_path, data=str(data), tasks="", steps=60, learning_rate=0.03, no_copy=no_copy)
+    )
+    assert (metrics(tmp_path)[0]["exact"], metrics(tmp_path)[-1]["exact"]) == (0, 1)
+    config = json.loads((tmp_path / "config.json").read_text(encoding="utf-8"))
+    assert config["recurrent_step"] == "plain PyTorch" and config["model"]["copy"] != no_copy
+
+
+def test_a_grpo_update_favours_the_better_reply(model, scripted):
+    rollouts = [scripted("q", f"Answer: {n}[EOS]", noise_std=0.1) for n in (1, 2)]
+    before = replay(model, rollouts).sum(dim=1)
+    loss, kl = train_grpo.backward(model, model, rollouts, torch.tensor([1.0, -1.0]), grpo("out"))
+    assert abs(loss) < 1e-5 and kl == 0  # the ratio is 1
+    torch.optim.SGD(model.parameters(), lr=0.1).step()
+    gain = replay(model, rollouts).sum(dim=1) - before
+    assert gain[0] > 0 > gain[1]
+
+
+@both
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "crash"])
+def test_a_resumed_run_is_bit_identical(main, settings, stop, tmp_path, monkeypatch):
+    main(settings(tmp_path / "whole"))
+    assert any(line["gradient_norm"] for line in metrics(tmp_path / "whole")[3:])
+    done, log = [], Run.log
+
+    def stopping_log(run, *shown, **others):
+        done.append(run.step)
+        if len(done) == 3 and stop != "crash":
+            signal.raise_signal(getattr(signal, stop))
+        figures = log(run, *shown, **others)
+        if len(done) == 3 and stop == "crash":
+            raise SystemExit
+        return figures
+
+    monkeypatch.setattr(Run, "log", stopping_log)
+    with pytest.raises(SystemExit):
+        main(settings(tmp_path / "broken", save_every=2))
+    main(settings(tmp_path / "broken", resume=True))
+    assert done == ([1, 2, 3, 3, 4, 5, 6] if stop == "crash" else [1, 2, 3, 4, 5, 6])
+    assert_same_run(tmp_path / "whole", tmp_path / "broken")
+
+
+def test_a_killed_process_resumes(tmp_path):
+    flags = ["--steps", 60, "--batch-size", 2, "--hidden-size", 16, "--wordings", "basic"]
+    start = command("train_sft.py", *flags, "--threads", 1, "--device", "cpu", "--save-every", 1)
+    subprocess.run([*start, "--out", tmp_path / "whole"], check=True)
+    log = tmp_path / "killed" / "metrics.jsonl"
+    with subprocess.Popen([*start, "--out", log.parent]) as process:
+        while process.poll() is None and not (log.exists() and log.stat().st_size > 300):
+            time.sleep(0.01)
+        process.kill()
+    subprocess.run([*start, "--out", log.parent, "--resume"], check=True)
+    assert_same_run(tmp_path / "whole", log.parent)
+
+
+def test_a_run_is_never_lost_by_accident(tmp_path):
+    first = sft(tmp_path / "run")
+    train_sft.main(first)
+    saved = {path: path.read_bytes() for path in (tmp_path / "run").iterdir()}
+    for changes, message in [
+        ({}, "holds a run"),
+        ({"resume": True, "seed": 5}, "--seed was 0 and is now 5"),
+        ({"resume": True, "overwrite": True}, "choose one"),
+        ({"resume": True, "out": str(tmp_path / "typo")}, "nothing to resume"),
+        ({"overwrite": True, "tasks": "poetry"}, "no family called"),
+        ({"overwrite": True, "init": "absent.pt"}, "no checkpoint"),
+        ({"overwrite": True, "device": "cuda:99"}, "--device"),
+        ({"overwrite": True, "steps": 0}, "--steps must be at least 1"),
+        ({"overwrite": True, "learning_rate": float("nan")}, "--learning-rate"),
+        ({"out": str(SHIPPED_MODEL.parent)}, "shipped models"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            train_sft.main(replace(first, **changes))
+    with pytest.raises(InputError, match="cannot resume"):
+        train_grpo.main(grpo(tmp_path / "run", resume=True))
+    assert saved == {path: path.read_bytes() for path in (tmp_path / "run").iterdir()}
+    train_sft.main(replace(first, overwrite=True, steps=2))
+    assert [line["step"] for line in metrics(tmp_path / "run")] == [1, 2]
+
+
+def test_resuming_notices_changed_data(tmp_path):
+    data = tmp_path / "text.txt"
+    data.write_text("one", encoding="utf-8")
+    train_sft.main(sft(tmp_path, data=str(data), tasks=""))
+    data.write_text("two", encoding="utf-8")
+    with pytest.raises(InputError, match="checksum of --data"):
+        train_sft.main(sft(tmp_path, data=str(data), tasks="", resume=True))
+
+
+@both
+def test_divergence_stops_the_run_and_keeps_a_good_checkpoint(main, settings, tmp_path):
+    with pytest.raises(InputError, match="not finite"):
+        main(settings(tmp_path, learning_rate=1e30, steps=50))
+    assert checkpoint.read(tmp_path / "resume.pt")["training"]["step"] == 0
+    assert all(p.isfinite().all() for p in load(tmp_path / "model.pt")[0].parameters())
+
+
+def test_a_long_stretch_of_ties_gets_a_warning(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(train_grpo, "is_right", lambda *_: False)
+    train_grpo.main(grpo(tmp_path, steps=22, batch_size=1, temperature=0.5))
+    assert capsys.readouterr().err.count("tied for 20 steps") == 1
+
+
+def test_an_epoch_sees_each_row_once(tmp_path):
+    (tmp_path / "a.txt").write_text("\n".join("abcdef"), encoding="utf-8")
+    batches = Batches(QuestionSettings(data=str(tmp_path / "a.txt")), "test", 4, lambda row: None)
+    seen = [row.prompt for step in (1, 2, 3) for row in batches[step]]
+    assert sorted(seen[:6]) == sorted(seen[6:]) == list("abcdef") and seen[:6] != seen[6:]
+
+
+def test_by_length():
+    assert list(by_length([5, 90, 6, 7, 8], int, 21)) == [[90], [8, 7], [6, 5]]
+    assert list(by_length([5, 90, 6], int, 1000)) == [[90], [6, 5]]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file size")
+def test_a_full_disk_leaves_a_run_that_resumes(tmp_path):
+    import resource
+
+    train_sft.main(sft(tmp_path / "whole"))
+    # The first checkpoint fits. The next, with the optimizers' state, does not.
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    room = (tmp_path / "whole" / "resume.pt").stat().st_size * 3 // 4
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+    try:
+        with pytest.raises(OSError, match="resume.pt"):
+            train_sft.main(sft(tmp_path / "full", save_every=2))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    train_sft.main(sft(tmp_path / "full", resume=True))
+    assert_same_run(tmp_path / "whole", tmp_path / "full")
