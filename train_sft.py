@@ -76,7 +76,7 @@ def backward(
     model.zero_grad()
     total, tokens, exact = 0.0, 0, 0
     # Padding is wasted work on a CPU. A GPU would rather have everything at once.
-    budget = 3072 if model.device.type == "cpu" else 1 << 17
+    budget = 2048 if model.device.type == "cpu" else 1 << 17
     for group in by_length(rows, lambda row: len(row.ids), budget):
         ids, mask = demonstration.pad(group, model.device)
         inputs, targets = ids[:, :-1], ids[:, 1:][mask]

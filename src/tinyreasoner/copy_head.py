@@ -5,10 +5,11 @@ hold a long string in its state, but it can point at one. One softmax covers the
 the positions, and a character's probability is its own entry plus those of the positions that
 hold it (a pointer mixture, as in Merity et al. 2016, arXiv:1609.07843). Position j scores
 
-    query(h_t) . key(h_j, h_j-1) / sqrt(KEY_SIZE)  +  bonus(h_t)[m]
+    query(h_t) . key(h_j, h_j-1)  +  query'(h_t) . key'(h_j+10, h_j+9)  +  bonus(h_t)[m]
 
-where m counts the characters before j that equal the last ones read. The first term finds where a
-copy starts. The second carries it on: after "12" of "1234", the "3" has m = 2.
+The first two terms find where a copy starts: by what led up to j, and, once it has been read, by
+what follows, since "5 apples" and "5 pears" are alike at the 5. The third carries a copy on. m
+counts the characters before j that equal the last ones read: after "12" of "1234", "3" has m = 2.
 """
 
 import torch
@@ -17,7 +18,9 @@ from torch.nn import functional as F
 
 from .tokenizer import FIRST_WRITABLE, PAD
 
-KEY_SIZE = 64
+HERE, AHEAD = KEY_PARTS = 64, 32  # sizes of key and key'
+KEY_SIZE = HERE + AHEAD
+LOOK_AHEAD = 10
 MAX_MATCH = 12
 NEVER = -1e9  # a log-probability of zero that, unlike -inf, is safe to multiply by 0
 
@@ -41,11 +44,16 @@ class CopyHead(nn.Module):
         ids: Tensor,  # (rows, length): what has been read
         keys: Tensor,  # (rows, length, KEY_SIZE)
         matches: Tensor,  # (rows, queries, length): m
-        hidden: Tensor,  # like matches: True where a position may not be copied
+        future: Tensor,  # like matches: True where a position has not been read yet
     ) -> Tensor:
         """Merged log-probabilities, shaped like `logits`."""
         bonus = self.bonus(states).gather(2, matches)
-        scores = torch.baddbmm(bonus, self.query(states), keys.mT, alpha=KEY_SIZE**-0.5)
+        query, query_ahead = self.query(states).split(KEY_PARTS, dim=2)
+        key, key_ahead = keys.mT.split(KEY_PARTS, dim=1)
+        ahead = (query_ahead * AHEAD**-0.5 @ key_ahead).masked_fill_(future, 0)
+        bonus = bonus + F.pad(ahead, (0, LOOK_AHEAD))[:, :, LOOK_AHEAD:]
+        scores = torch.baddbmm(bonus, query, key, alpha=HERE**-0.5)
+        hidden = future | (ids < FIRST_WRITABLE)[:, None]
         shares = torch.cat([logits, scores.masked_fill_(hidden, NEVER)], dim=2).softmax(dim=2)
         written, copied = shares.split([logits.shape[2], ids.shape[1]], dim=2)
         merged = written.scatter_add(2, ids[:, None].expand_as(copied), copied)
@@ -56,8 +64,7 @@ class CopyHead(nn.Module):
     ) -> Tensor:
         """The head over whole sequences. `queries` are the `states` at `at` (rows, queries)."""
         future = torch.arange(ids.shape[1], device=ids.device) > at[:, :, None]
-        hidden = future | (ids < FIRST_WRITABLE)[:, None]
-        return self(logits, queries, ids, self.keys(states), match_lengths(ids, at), hidden)
+        return self(logits, queries, ids, self.keys(states), match_lengths(ids, at), future)
 
 
 def match_lengths(ids: Tensor, at: Tensor) -> Tensor:
@@ -93,8 +100,8 @@ class CopyMemory:
         longer = (self.matches + 1).clamp_max(MAX_MATCH) * (self.ids == token)[:, None]
         self.matches = F.pad(longer, (1, 0))
         self.ids, self.last_state = torch.cat([self.ids, token], dim=1), state
-        hidden = (self.ids < FIRST_WRITABLE)[:, None]
-        return self.head(logits, state, self.ids, self.keys[:, : length + 1], self.matches, hidden)
+        future = token.new_zeros(1, dtype=torch.bool)
+        return self.head(logits, state, self.ids, self.keys[:, : length + 1], self.matches, future)
 
     def select(self, rows: Tensor) -> None:
         self.ids, self.keys = self.ids[rows], self.keys.index_select(0, rows)

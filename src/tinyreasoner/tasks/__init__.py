@@ -33,7 +33,7 @@ FAMILIES: dict[str, tuple[Callable[[Writer], Example], float]] = {
     "calculus": (calculus.make, 5),
     "definitions": (definitions.make, 9),
     "spelling": (spelling.make, 2),
-    "stories": (stories.make, 40),
+    "stories": (stories.make, 55),
     "refusals": (refusals.make, 4),
 }
 NAMES = ", ".join(FAMILIES)

@@ -51,8 +51,8 @@ def whole(writer: Writer, most: int) -> Number:
 
 
 def signed(writer: Writer) -> Number:
-    """Whole or decimal, of 1 to 12 digits. Short ones are commonest."""
-    text = digits(writer, writer.choice([3, 6, 12]))
+    """Whole or decimal, of 1 to 12 digits, and now and then up to 18."""
+    text = digits(writer, 18 if writer.chance(0.03) else writer.choice([3, 6, 12]))
     if writer.chance(0.06):
         text = _round(writer)
     elif writer.chance(0.3):

@@ -1,5 +1,6 @@
 """Reads the scenes in data/stories/, whose format data/README.md gives."""
 
+import re
 from functools import cache
 from typing import NamedTuple
 
@@ -27,5 +28,10 @@ def plots(held_out: bool) -> list[Plot]:
             for line in lines:
                 if line.startswith("? "):
                     question, _, steps = line[2:].rpartition(" = ")
-                    found.append(Plot(facts, question, steps.replace(" ", "").split(";")))
+                    found.append(Plot(facts, question, _pairwise(steps.replace(" ", ""))))
     return found
+
+
+def _pairwise(steps: str) -> list[str]:
+    """A lone `a-b-c` is told as two steps, so that it starts like `a-b; x+c`."""
+    return re.sub(r"^(\w-\w)(-\w)$", r"\1;x\2", steps).split(";")

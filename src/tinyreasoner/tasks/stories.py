@@ -33,10 +33,14 @@ def make(writer: Writer) -> Example:
     order = [*RESULTS, *forms]
     for result, step in zip(RESULTS, plot.steps):
         sign, names = split(step)
-        if sign in "+*":  # where order is free, one fixed order is easier to learn
+        # One fixed order of operands is easier to learn. A story's differences are positive, so
+        # abs() frees their order too.
+        gap = sign == "-" and len(names) == 2
+        if sign in "+*" or gap:
             names.sort(key=lambda name: order.index(name) if name in order else len(order))
         operands = [known.get(name, name) for name in names]
         payload = sign.join(f"({value})" if "/" in value else value for value in operands)
+        payload = f"abs({payload})" if gap else payload
         known[result] = reply.call("SYMPY", payload, f"{THOUGHTS[sign]}: ")
     return reply.answer(story, known[result])
 
