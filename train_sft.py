@@ -12,7 +12,7 @@ from functools import partial
 import torch
 from torch.utils.data import DataLoader
 
-from tinyreasoner import CharTokenizer, TinyReasonerModel, demonstration, load
+from tinyreasoner import CharTokenizer, InputError, TinyReasonerModel, demonstration, load
 from tinyreasoner.batches import Batches, by_length
 from tinyreasoner.demonstration import Demonstration
 from tinyreasoner.distributed import average_gradients
@@ -32,7 +32,7 @@ class Settings(RunSettings):
     weight_decay: float = option(0.0, "of the matrices that Muon trains")
     label_smoothing: float = option(0.01, "doubt that is left for GRPO to explore with", high=1)
     hidden_size: int = option(128, "the LSTM's width; --init has its own", low=1, high=4096)
-    no_copy: bool = option(False, "a plain LSTM, with no copy head; --init has its own")
+    no_copy: bool = option(False, "a plain LSTM, with no copy head")
     workers: int = option(0, "processes that write demonstrations ahead, to feed a GPU", high=256)
 
 
@@ -44,6 +44,8 @@ def main(settings: Settings) -> None:
         model = TinyReasonerModel(
             tokenizer.vocab_size, hidden_size=settings.hidden_size, copy=not settings.no_copy
         )
+    if settings.no_copy and model.copy_head:
+        raise InputError("--no-copy cannot remove the copy head of --init")
     model.to(run.device)
     optimizers = make_optimizers(model, settings)
 
@@ -72,7 +74,7 @@ def main(settings: Settings) -> None:
 def backward(
     model: TinyReasonerModel, rows: list[Demonstration], smoothing: float
 ) -> tuple[float, float]:
-    """Set the gradient of the mean loss. Return it, and the share of rows with every token right."""
+    """Set the gradient of the mean loss. Return it, and the share of rows with no wrong token."""
     model.zero_grad()
     total, tokens, exact = 0.0, 0, 0
     # Padding is wasted work on a CPU. A GPU would rather have everything at once.
@@ -95,10 +97,11 @@ def make_optimizers(
     model: TinyReasonerModel, settings: Settings
 ) -> dict[str, torch.optim.Optimizer]:
     """Muon for the matrices inside the model; Adam for its two ends, and for vectors."""
-    matrices, others = [], []
-    for name, parameter in model.named_parameters():
-        inner = parameter.ndim == 2 and name.startswith(("lstm", "copy_head"))
-        (matrices if inner else others).append(parameter)
+    inner = {
+        parameter: parameter.ndim == 2 and name.startswith(("lstm", "copy_head"))
+        for name, parameter in model.named_parameters()
+    }
+    matrices, others = [p for p in inner if inner[p]], [p for p in inner if not inner[p]]
     return {
         "muon": Muon(matrices, settings.learning_rate, settings.weight_decay),
         "adam": torch.optim.Adam(others, settings.learning_rate, betas=(0.9, 0.95)),

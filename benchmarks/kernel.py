@@ -29,7 +29,8 @@ def lstm_cell_stepper(model: TinyReasonerModel) -> Step:
     weights = model.lstm.all_weights
 
     def step(token: Tensor, state: Any, noise: Tensor, active: Tensor | None = None) -> Any:
-        x, states = model.embedding(token), []
+        x = model.embedding(token)
+        states: list[Tensor] = []
         for layer, hidden in zip(weights, state):
             states += torch.lstm_cell(x, tuple(hidden), *layer)
             x = states[-2]
@@ -116,7 +117,7 @@ def in_graphs(step: Step) -> Step:
 
 
 def time_rollouts(model: TinyReasonerModel) -> dict[str, float]:
-    """Milliseconds for 16 questions x 8 noisy rollouts, with each step put into the real sampler."""
+    """Milliseconds for 16 questions x 8 noisy rollouts, with each step in the real sampler."""
     prompts = [tasks.generate(str(seed), {"operations": 1}).prompt for seed in range(16)]
 
     def generate(step: Step) -> None:

@@ -10,6 +10,7 @@ import torch
 
 from . import distributed, tasks
 from .datafiles import read_usable
+from .errors import InputError
 from .example import Example
 from .settings import CommonSettings, option
 
@@ -26,6 +27,13 @@ class QuestionSettings(CommonSettings):
         "without --data: a dozen of the four operations, all for training, or those kept out of it",
         choices=("basic", "all", "held-out"),
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.data and (self.tasks or self.wordings != "all"):
+            raise InputError(
+                "--tasks and --wordings choose generated questions, not rows of --data"
+            )
 
 
 class Batches(torch.utils.data.Dataset):

@@ -6,6 +6,7 @@ padded rows still. Either gives top-layer states, which `predict` turns into log
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -32,7 +33,7 @@ class TinyReasonerModel(nn.Module):
         copy: bool = True,
     ) -> None:
         super().__init__()
-        self.settings = {
+        self.settings: dict[str, Any] = {
             "vocab_size": vocab_size,
             "embed_size": embed_size,
             "hidden_size": hidden_size,

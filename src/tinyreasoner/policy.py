@@ -24,7 +24,7 @@ def replay(model: TinyReasonerModel, rollouts: Sequence[Rollout]) -> Tensor:
     if not rollouts:
         return aligned
 
-    # Lay the rows out as the sampler did: questions end in one column and replies start in the next.
+    # Lay the rows out as the sampler did, with every [REPLY] in the same column.
     starts = [rollout.reply_start for rollout in rollouts]
     questions = [r.ids[:start].tolist() for r, start in zip(rollouts, starts)]
     replies = pad_sequence([r.ids[start:] for r, start in zip(rollouts, starts)], batch_first=True)
@@ -51,7 +51,7 @@ def read_questions(
     """Read each distinct question once, however many rollouts share it.
 
     Returns their ids and states, padded on the left; the index of each row's question among them;
-    and each row's LSTM state with its first `noise` (layers, 2, rows, width) added, ready for `[REPLY]`.
+    and each row's LSTM state with its first `noise` (layers, 2, rows, width) added.
     """
     distinct: dict[tuple[int, ...], int] = {}
     indices = [distinct.setdefault(tuple(question), len(distinct)) for question in questions]

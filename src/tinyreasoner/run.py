@@ -54,7 +54,8 @@ class Run:
         self.device = distributed.join(settings.set_up())
         self.writes = distributed.rank() == 0
         self.start_from = settings.init  # the checkpoint that holds the first weights, if any
-        self.step, self.saved, self.signal = 0, {}, 0
+        self.step = self.signal = 0
+        self.saved: dict[str, Any] = {}
         # What must be the same on resuming.
         self.identity = {flag(k): v for k, v in asdict(settings).items() if k not in MAY_CHANGE}
         self.identity["processes"] = distributed.world_size()

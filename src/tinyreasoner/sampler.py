@@ -94,7 +94,8 @@ class Sampler:
             # Finished rows idle on [PAD] until enough have gathered to repay copying the rest.
             unfinished = [row for row, draft in enumerate(drafts) if not draft.finish]
             if len(unfinished) <= 0.85 * len(drafts):
-                drafts, tokens = ([items[row] for row in unfinished] for items in (drafts, tokens))
+                drafts = [drafts[row] for row in unfinished]
+                tokens = [tokens[row] for row in unfinished]
                 rows = torch.tensor(unfinished, dtype=torch.long, device=device)
                 state = [(h[rows], c[rows]) for h, c in state]
                 if memory:
@@ -148,4 +149,5 @@ def choose(
         source = generator.device if generator else logits.device
         dart = 1 - torch.rand(len(logits), 1, generator=generator, device=source)
         tokens = torch.searchsorted(cumulative, dart.to(logits.device) * cumulative[:, -1:])
+        tokens.clamp_max_(logits.shape[1] - 1)  # a diverged model's NaNs are for the run to report
     return tokens[:, 0], log_probs.gather(1, tokens)[:, 0]

@@ -1,6 +1,7 @@
 """Each script's settings are a dataclass. This turns one into flags, and checks them early."""
 
 import argparse
+import io
 import math
 import os
 import sys
@@ -81,6 +82,8 @@ def run_command(
                 choices=item.metadata["choices"] or None,
                 help=about + (" (default: %(default)s)" if item.default != "" else ""),
             )
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a user's text must print in any locale
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         main(settings(**vars(parser.parse_intermixed_args())))
     except BrokenPipeError:  # as in `sample.py | head`; Python would flush again on the way out

@@ -6,6 +6,7 @@ worker. `multiprocessing` would not do: it runs a user's unguarded script a seco
 """
 
 import atexit
+import contextlib
 import json
 import os
 import re
@@ -49,16 +50,23 @@ class Worker:
             if self.process is None or self.process.poll() is not None:
                 self.stop()
                 self.process = self._start()
-            assert self.process.stdin and self.process.stdout
-            deadline = threading.Timer(DEADLINE_SECONDS, self.process.kill)
+            process, late, reply = self.process, threading.Event(), ""
+            assert process.stdin and process.stdout
+
+            def give_up() -> None:
+                late.set()
+                process.kill()
+
+            deadline = threading.Timer(DEADLINE_SECONDS, give_up)
             deadline.start()
-            reply = ""
             try:
-                print(json.dumps(payload), file=self.process.stdin, flush=True)
-                reply = self.process.stdout.readline()
+                with contextlib.suppress(OSError):  # a dead worker's pipe
+                    print(json.dumps(payload), file=process.stdin, flush=True)
+                    reply = process.stdout.readline()
             finally:
                 deadline.cancel()
-                if not reply.endswith("\n"):  # killed; or we were interrupted, and it is still busy
+                deadline.join()
+                if late.is_set() or not reply:  # it is dead; or we were interrupted, and it is busy
                     self.stop()
             if self.process is None:
                 raise TimeoutError
@@ -83,7 +91,8 @@ class Worker:
     def stop(self) -> None:
         if self.process:
             self.process.kill()
-            self.process.communicate()
+            with contextlib.suppress(OSError), self.process:  # leaving this closes its pipes
+                self.process.wait()
             self.process = None
 
 

@@ -1,4 +1,4 @@
-"""A payload's result as text. Run as a module, this is the worker process: a line in, a line out."""
+"""A payload's result as text. Run as a module, this is the worker: a line in, a line out."""
 
 import json
 import os

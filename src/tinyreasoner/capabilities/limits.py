@@ -1,4 +1,4 @@
-"""Bounds on size, checked before computing, so that a result does not depend on the machine's speed."""
+"""Bounds on size, checked before computing, so that no result depends on a machine's speed."""
 
 import math
 from typing import Any
@@ -60,10 +60,12 @@ def _terms(expression: sympy.Expr) -> int:
     count = sum(parts) if expression.is_Add else math.prod(parts) if expression.is_Mul else 1
     if expression.is_Pow and expression.exp.is_Rational:
         degree = int(abs(expression.exp))
-        count = math.comb(degree + parts[0] - 1, degree) if degree <= MAX_EXPONENT else math.inf
+        if degree > MAX_EXPONENT:  # such as (x^200)^200
+            raise MathError("too large")
+        count = math.comb(degree + parts[0] - 1, degree)
     if count > MAX_TERMS:
         raise MathError("too large")
-    return int(count)
+    return count
 
 
 def _bits(number: sympy.Rational) -> int:

@@ -6,14 +6,16 @@ from collections.abc import Callable
 from decimal import Decimal
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
 from ..example import Example
 from ..lookalikes import warn_of_unknown
-from ..settings import CommonSettings
 from .answers import clean_answer, has_decimal_comma
 from .formats import Record, column_key, read_table
+
+if TYPE_CHECKING:
+    from ..settings import CommonSettings
 
 MAX_ROW_CHARACTERS = 100_000
 
@@ -51,7 +53,9 @@ def read_examples(
     return examples
 
 
-def read_usable(settings: CommonSettings, fault: Callable[[Example], str | None]) -> list[Example]:
+def read_usable(
+    settings: "CommonSettings", fault: Callable[[Example], str | None]
+) -> list[Example]:
     """The rows of --data in which `fault` finds none. The others are reported, by cause."""
     path, usable, skipped = settings.data, [], defaultdict(list)
     for row in read_examples(

@@ -1,4 +1,4 @@
-"""Families of questions. Each is a file whose `make(writer)` gives a question and its demonstration."""
+"""Families of questions: each is a file whose `make(writer)` gives a demonstrated example."""
 
 import contextlib
 import re

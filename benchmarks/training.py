@@ -1,0 +1,129 @@
+"""What training costs on a CPU: the copy head, GRPO against TRL, memory, and two processes.
+
+    python benchmarks/training.py runs/quick/sft/model.pt --trl-python .venv-trl/bin/python
+
+TRL has its own environment: docs/performance.md says how to make it.
+"""
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import torch
+from timing import run_python, side_by_side
+
+from tinyreasoner import Sampler, TinyReasonerModel, load, tasks
+from tinyreasoner.demonstration import Demonstration
+from tinyreasoner.paths import ROOT
+
+sys.path.append(str(ROOT))
+import train_grpo  # noqa: E402
+import train_sft  # noqa: E402
+
+UPDATES = 40
+
+
+def copy_head(checkpoint: str) -> None:
+    """Forward and backward on 32 rows of 128 tokens, of which half are targets, or all."""
+    settings = load(checkpoint)[0].settings
+    models = {
+        name: TinyReasonerModel(**settings | {"copy": name == "copy"}) for name in ("copy", "plain")
+    }
+    for targets in (64, 128):
+        mask = [False] * (128 - targets) + [True] * targets
+        rows = [Demonstration(ids, mask) for ids in torch.randint(12, 108, (32, 129)).tolist()]
+        steps = {
+            name: partial(train_sft.backward, model, rows, 0.01) for name, model in models.items()
+        }
+        times = side_by_side(steps, rounds=11)
+        ratio = times["copy"] / times["plain"]
+        print(f"copy head, {targets} targets a row: {ratio:.2f}x the plain LSTM")
+
+
+def against_trl(checkpoint: str, python: str, out: Path) -> None:
+    """The first updates of a real run, which are its slowest, against TRL at the same sizes."""
+    model, tokenizer = load(checkpoint)
+    flags = ["--init", checkpoint, "--tasks", "operations", "--device", "cpu"]
+    run_python("train_grpo.py", *flags, "--steps", UPDATES, "--out", out)
+    lines = list(map(json.loads, (out / "metrics.jsonl").read_text(encoding="utf-8").splitlines()))
+    ours = statistics.mean(sum(v for k, v in line.items() if "seconds" in k) for line in lines[1:])
+
+    prompts = [tasks.generate(str(seed), {"operations": 1}).prompt for seed in range(160)]
+    replies = Sampler(*load(out / "model.pt")).generate(prompts, noise_std=0.1)
+    sizes = {
+        "parameters": sum(parameter.numel() for parameter in model.parameters()),
+        "prompts": prompts,
+        "reply_tokens": round(statistics.mean(len(r.ids) - r.reply_start - 1 for r in replies)),
+    }
+    command = [python, str(Path(__file__).with_name("trl_update.py"))]
+    printed = subprocess.check_output(command, input=json.dumps(sizes), text=True)
+    theirs = json.loads(printed.splitlines()[-1])
+    print(f"GRPO update: {ours:.3f} s, {theirs['seconds'] / ours:.1f}x as fast as TRL's {theirs}")
+
+
+def longest_update(checkpoint: str) -> None:
+    """The worst case: all 16 x 8 rollouts fill 1,024 tokens, and every one is replayed."""
+    model, tokenizer = load(checkpoint)
+    rollouts = Sampler(model, tokenizer, dispatch=lambda *_: "0" * 100).generate(
+        [f"What is {n} + 1?" for n in range(16)], 8, 1024, 3.0, noise_std=0.1, stop_at_eos=False
+    )
+    for rollout in rollouts:
+        rollout.finish = "eos"
+    train_grpo.backward(model, model, rollouts, torch.randn(128), train_grpo.Settings())
+
+
+def two_ranks(checkpoint: str, out: Path) -> None:
+    """Rows a second, with start-up taken off by the log's timestamps."""
+    for script, *flags in (
+        ["train_sft.py", "--wordings", "basic", "--steps", "150"],
+        ["train_grpo.py", "--tasks", "operations", "--steps", str(UPDATES)],
+    ):
+        seconds = []
+        for ranks in (1, 2):
+            launcher = [
+                "-m",
+                "torch.distributed.run",
+                "--nproc-per-node",
+                ranks,
+                "--master-addr",
+                "127.0.0.1",
+            ]
+            options = ["--init", checkpoint, "--threads", 1, "--device", "cpu", "--overwrite"]
+            run_python(*launcher, script, *flags, *options, "--out", out)
+            first, last = (
+                (out / name).stat().st_mtime for name in ("config.json", "metrics.jsonl")
+            )
+            seconds.append(last - first)
+        print(f"{script}: two ranks do {2 * seconds[0] / seconds[1]:.2f}x the rows a second of one")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("checkpoint", type=lambda path: str(Path(path).resolve()))
+    parser.add_argument("--trl-python", help="the Python that has TRL; without it, TRL is skipped")
+    parser.add_argument("--only", choices=["head", "trl", "memory", "ranks", "longest-update"])
+    arguments = parser.parse_args()
+    checkpoint, only = arguments.checkpoint, arguments.only
+    torch.manual_seed(0)
+    torch.set_flush_denormal(True)
+    if only == "longest-update":
+        longest_update(checkpoint)
+    if only in (None, "head"):
+        copy_head(checkpoint)
+    if only in (None, "memory"):
+        peak = run_python(__file__, checkpoint, "--only", "longest-update")
+        print(f"GRPO update at max_len 1,024: {peak:.0f} MB at its peak")
+    with tempfile.TemporaryDirectory() as folder:
+        if only in (None, "trl") and arguments.trl_python:
+            against_trl(checkpoint, arguments.trl_python, Path(folder))
+        if only in (None, "ranks"):
+            two_ranks(checkpoint, Path(folder))
+
+
+if __name__ == "__main__":
+    main()
