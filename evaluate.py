@@ -14,6 +14,7 @@ from tinyreasoner.batches import QuestionSettings
 from tinyreasoner.datafiles import read_usable
 from tinyreasoner.evaluation import answer_all, score, summarize
 from tinyreasoner.example import Example
+from tinyreasoner.paths import SHIPPED_MODEL
 from tinyreasoner.settings import option, run_command
 
 
@@ -36,7 +37,10 @@ def main(settings: Settings) -> None:
     examples = questions(settings)
     if settings.rows:
         rows = Path(settings.rows).resolve()
-        if rows in (Path(settings.data).resolve(), Path(settings.checkpoint).resolve()):
+        if rows in (
+            Path(settings.data).resolve(),
+            Path(settings.checkpoint or SHIPPED_MODEL).resolve(),
+        ):
             raise InputError(f"--rows would overwrite {settings.rows}")
         rows.touch()  # fail now, if at all
     answer = partial(answer_all, sampler, [e.prompt for e in examples], max_len=settings.max_len)

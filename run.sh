@@ -14,6 +14,8 @@ python=.venv/bin/python
 stamp="$PWD $(cat requirements.txt pyproject.toml | cksum)"
 if [ ! -x $python ] || [ "$(cat .venv/installed 2>/dev/null)" != "$stamp" ]; then
   echo "== Installing into .venv"
+  "${PYTHON:-python3}" -c 'import sys; sys.exit(sys.version_info < (3, 10))' ||
+    { echo "error: Python 3.10 or later is needed; name it with PYTHON=..." >&2; exit 1; }
   "${PYTHON:-python3}" -m venv .venv
   $python -m pip install --quiet -r requirements.txt
   echo "$stamp" > .venv/installed

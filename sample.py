@@ -95,13 +95,15 @@ def piped_questions(encoding: str) -> Iterator[str]:
 def render(rollout: Rollout, tokenizer: CharTokenizer, colour: bool) -> str:
     """The reply, with a line for each call: `[SYMPY] 6*7 -> 42`."""
     call, result, plain = (CALL, RESULT, PLAIN) if colour else ("", "", "")
-    start, text, in_call = rollout.reply_start, "", False
-    tools = tool_tokens(tokenizer)
+    start, tools = rollout.reply_start, tool_tokens(tokenizer)
+    text, in_call = "", False
     for token, chosen in zip(rollout.ids[start + 1 :].tolist(), rollout.mask[start:].tolist()):
         if token in tools and not in_call:
             text, in_call = f"{text}{call}{tokenizer.itos[token]} ", True
         elif token == STOP and in_call:
-            text, in_call = text + (f"{plain} -> {result}" if chosen else f"{plain}\n"), chosen
+            text, in_call = f"{text}{plain} -> {result}", False
+        elif token == STOP and not chosen:
+            text += f"{plain}\n"
         elif token != EOS:
             text += tokenizer.itos[token]
     return f"{text}{plain}\n{UNFINISHED.get(rollout.finish, '')}".strip()

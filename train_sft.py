@@ -10,13 +10,11 @@ from dataclasses import dataclass
 from functools import partial
 
 import torch
-from torch.utils.data import DataLoader
 
 from tinyreasoner import CharTokenizer, InputError, TinyReasonerModel, demonstration, load
 from tinyreasoner.batches import Batches, by_length
 from tinyreasoner.demonstration import Demonstration
 from tinyreasoner.distributed import average_gradients
-from tinyreasoner.example import Example
 from tinyreasoner.muon import Muon
 from tinyreasoner.objectives import smoothed_cross_entropy
 from tinyreasoner.run import Run, RunSettings
@@ -33,7 +31,6 @@ class Settings(RunSettings):
     label_smoothing: float = option(0.01, "doubt that is left for GRPO to explore with", high=1)
     hidden_size: int = option(128, "the LSTM's width; --init has its own", low=1, high=4096)
     no_copy: bool = option(False, "a plain LSTM, with no copy head")
-    workers: int = option(0, "processes that write demonstrations ahead, to feed a GPU", high=256)
 
 
 def main(settings: Settings) -> None:
@@ -50,15 +47,10 @@ def main(settings: Settings) -> None:
     optimizers = make_optimizers(model, settings)
 
     fault = partial(demonstration.fault, tokenizer=tokenizer, max_len=settings.max_len)
-    loader = DataLoader(
-        Batches(settings, "sft", settings.batch_size, fault),
-        batch_size=None,
-        sampler=range(run.step + 1, settings.steps + 1),
-        collate_fn=partial(encode_all, tokenizer=tokenizer),
-        num_workers=settings.workers,
-    )
+    batches = Batches(settings, "sft", settings.batch_size, fault)
 
-    for step, rows in zip(run.steps(model, **optimizers), loader):
+    for step in run.steps(model, **optimizers):
+        rows = [demonstration.encode(example, tokenizer) for example in batches[step]]
         loss, exact = backward(model, rows, settings.label_smoothing)
         gradient_norm = torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
 
@@ -106,10 +98,6 @@ def make_optimizers(
         "muon": Muon(matrices, settings.learning_rate, settings.weight_decay),
         "adam": torch.optim.Adam(others, settings.learning_rate, betas=(0.9, 0.95)),
     }
-
-
-def encode_all(examples: list[Example], tokenizer: CharTokenizer) -> list[Demonstration]:
-    return [demonstration.encode(example, tokenizer) for example in examples]
 
 
 if __name__ == "__main__":

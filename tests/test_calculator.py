@@ -41,7 +41,16 @@ def test_results(case):
 @pytest.mark.parametrize(
     "payload",
     ["", " ", "0/0", "1/(1/0)", "0*(1/0)", "5%0", "2+", "(", "2 3", "1.2.3", "hello", "1e5", "1=1"]
-    + ["sqrt(-4)", "gcd(1.5,2)", "gcd()", "isprime(7)+1", "solve(x^2=-1)", "diff(a*b)", "٣+1"]
+    + [
+        "cot(x)",
+        "sqrt(-4)",
+        "gcd(1.5,2)",
+        "gcd()",
+        "isprime(7)+1",
+        "solve(x^2=-1)",
+        "diff(a*b)",
+        "٣+1",
+    ]
     + ["9^9^9", "1000000!", "exp(10^90)", "expand((a+b+c+d)^99)", "diff(x,x,10^9)", "10^500"]
     + ["(" * 400, "-" * 400 + "1", "1" * 10**6, "x.__class__", "lambda: 1", "[EOS]"],
     ids=lambda payload: payload[:20],

@@ -34,6 +34,7 @@ def read(tmp_path):
         ("a.csv", "sep=;\nprompt;answer\nAdd 1, 2;3\nHalf of 5?;2,5\n"),
         ("a.csv", 'My quiz, week 2\n,\nid,prompt,answer\n1,"Add 1, 2",3\n2,Half of 5?,$2.5\n'),
         ("a.csv", 'prompt,answer\r"Add 1, 2",3\rprompt,answer\rHalf of 5?,2.5'),
+        ("a.txt", 'prompt\tanswer\n"Add 1, 2"\t３\nHalf of 5?\t2.5\n\ufeffprompt\tanswer'),
         ("a.tsv", "text\tanswer\nAdd 1, 2\t1+2=3 #### 3\nHalf of 5?\t2.5\n"),
     ],
 )
@@ -46,7 +47,13 @@ def test_files_as_people_save_them(read, name, contents):
     [("1,234,567", "1234567"), ("1,234.5", "1234.5"), ("1.234,5", "1234.5"), ("1 234", "1234")]
     + [("1.234", "1.234"), ("−3", "-3"), ("+3", "3"), ("1.5E+3", "1500"), ("TRUE", "True")]
     + [(False, "False"), ("so #### 1,234", "1234"), ("-2, 2", "-2, 2"), ("x²", "x^2"), (0, "0")]
-    + [(None, None), ("", ""), (10**30 + 1, "1" + "0" * 29 + "1")],
+    + [
+        ("-1½", "-3/2"),
+        ("3x^2+2(x+1)", "3*x^2+2*(x+1)"),
+        (None, None),
+        ("", ""),
+        (10**30 + 1, "1" + "0" * 29 + "1"),
+    ],
 )
 def test_answers(read, cell, answer):
     assert read("a.jsonl", json.dumps({"prompt": "q", "answer": cell}))[0].answer == answer
@@ -54,6 +61,17 @@ def test_answers(read, cell, answer):
 
 def test_a_files_other_numbers_settle_its_decimal_commas(read):
     assert read("a.csv", "prompt;answer\na;1,234\nb;0,125\n")[0].answer == "1.234"
+
+
+def test_quotes_in_an_unquoted_tsv_stay_text(read):
+    prompts = ['"apple" means?', '"open', 'a nail of 2"']
+    text = "prompt\tanswer\n" + "".join(f"{prompt}\t1\n" for prompt in prompts)
+    assert [row.prompt for row in read("a.tsv", text)] == prompts
+
+
+def test_lines_above_the_header_are_reported(read, capsys):
+    read("a.csv", "Quiz\nprompt,answer\na,1\n")
+    assert "the header is line 2" in capsys.readouterr().err
 
 
 def test_chat_text_and_named_columns(read):
@@ -78,6 +96,10 @@ def test_chat_text_and_named_columns(read):
         ("a.csv", 'prompt,answer\n"open,1\nb,2\n', "line 2: cannot read"),
         ("a.csv", "problem,gold\na,1\n", "'problem', 'gold'.*--prompt-column"),
         ("a.csv", "prompt,answer,Answer\na,1,2\n", "twice"),
+        ("a.csv", "prompt;answer\na;1.234.567\nb;1.234\n", "line 3: .*ambiguous"),
+        ("a.csv", "prompt;answer\na;2,5\nb;1,234.5\nc;1,234", "line 4: .*ambiguous"),
+        ("a.tsv", "prompt\tanswer\na\t-2,2\n", "line 2: .*ambiguous"),
+        ("a.csv", "prompt,answer\na,1.23457E+11\n", "line 2: .*rounded"),
         ("a.csv", "prompt,question\na,b\n", "both"),
         ("a.csv", "prompt\n" + "x" * 200_000, "line 2: .*limit"),
         ("a.csv", "prompt\né".encode("cp1252"), "--encoding"),

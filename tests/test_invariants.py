@@ -81,7 +81,7 @@ def test_3_noise_matters_and_starts_at_the_reply(model, scripted):
 
 def test_3_only_the_models_own_tokens_earn_gradient(model, tokenizer, scripted):
     rollout, short = scripted("12+30?", SUM), scripted("?", "[EOS]")
-    assert tokenizer.decode(rollout.ids[1:][rollout.mask]) == SUM.replace("_", "")
+    assert tokenizer.decode(rollout.ids[1:][rollout.mask]) == SUM.replace("___", "")
     assert tokenizer.decode(rollout.ids[1:][~rollout.mask]) == "12+30?[REPLY]42[CAPABILITY_STOP]"
     replayed = replay(model, [rollout, short])
     others = replayed[0][~rollout.mask].sum() + replayed[1, len(short.mask) :].sum()

@@ -19,7 +19,8 @@ def test_tokenizer_round_trips_and_keeps_text_as_text(tokenizer):
     ("text", "plain"),
     [
         ("x² − 3×y¹⁰ ÷ 2⁻¹", "x^2 - 3*y^10 / 2^-1"),
-        ("2ⁿ⁺¹", "2^(n+1)"),
+        ("2ⁿ⁺¹ + 2ᵏ", "2^(n+1) + 2^k"),
+        ("√16 πr²", "sqrt(16) pi*r^2"),
         ("1½ and 6÷¾", "(1+1/2) and 6/(3/4)"),
         ("“café” ‘cafe\u0301’", "\"cafe\" 'cafe'"),
         ("１２\u00a0€", "12 $"),

@@ -26,8 +26,8 @@ def sft(out, **changes):
 
 
 def grpo(out, **changes):
-    hot = {"init": str(SHIPPED_MODEL), "temperature": 1.6, "max_len": 160, "group_size": 4}
-    return train_grpo.Settings(out=str(out), **SMALL | hot | changes)
+    noisy = {"init": str(SHIPPED_MODEL), "noise_std": 0.4, "max_len": 160, "group_size": 4}
+    return train_grpo.Settings(out=str(out), **SMALL | noisy | changes)
 
 
 both = pytest.mark.parametrize(

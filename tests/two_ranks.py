@@ -8,7 +8,7 @@ import torch
 sys.path.append(str(Path(__file__).parents[1]))
 import train_grpo  # noqa: E402
 import train_sft  # noqa: E402
-from tinyreasoner import Sampler, distributed, load  # noqa: E402
+from tinyreasoner import Sampler, demonstration, distributed, load  # noqa: E402
 from tinyreasoner.batches import Batches  # noqa: E402
 from tinyreasoner.run import Run  # noqa: E402
 
@@ -20,7 +20,7 @@ def gradient(model):
 def gradients(examples, rollouts, advantages):
     """SFT's, and GRPO's for each row of `advantages`."""
     model, tokenizer = load()
-    train_sft.backward(model, train_sft.encode_all(examples, tokenizer), 0.01)
+    train_sft.backward(model, [demonstration.encode(e, tokenizer) for e in examples], 0.01)
     found = [gradient(model)]
     for row in advantages:
         train_grpo.backward(model, model, rollouts, row, train_grpo.Settings())

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TypeVar
 
-import torch
-
 from . import distributed, tasks
 from .datafiles import read_usable
 from .errors import InputError
@@ -36,7 +34,7 @@ class QuestionSettings(CommonSettings):
             )
 
 
-class Batches(torch.utils.data.Dataset):
+class Batches:
     """`batches[step]` is this rank's examples for a step, whatever was asked for before."""
 
     def __init__(

@@ -47,12 +47,12 @@ class CopyHead(nn.Module):
         future: Tensor,  # like matches: True where a position has not been read yet
     ) -> Tensor:
         """Merged log-probabilities, shaped like `logits`."""
-        bonus = self.bonus(states).gather(2, matches)
         query, query_ahead = self.query(states).split(KEY_PARTS, dim=2)
         key, key_ahead = keys.mT.split(KEY_PARTS, dim=1)
         ahead = (query_ahead * AHEAD**-0.5 @ key_ahead).masked_fill_(future, 0)
-        bonus = bonus + F.pad(ahead, (0, LOOK_AHEAD))[:, :, LOOK_AHEAD:]
-        scores = torch.baddbmm(bonus, query, key, alpha=HERE**-0.5)
+        ahead = F.pad(ahead, (0, LOOK_AHEAD))[:, :, LOOK_AHEAD:]  # j gets the score of j + 10
+        bonus = self.bonus(states).gather(2, matches)
+        scores = torch.baddbmm(bonus + ahead, query, key, alpha=HERE**-0.5)
         hidden = future | (ids < FIRST_WRITABLE)[:, None]
         shares = torch.cat([logits, scores.masked_fill_(hidden, NEVER)], dim=2).softmax(dim=2)
         written, copied = shares.split([logits.shape[2], ids.shape[1]], dim=2)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .example import Example
-from .rollout import Rollout
+from .rollout import ANSWER_MARKER, Rollout
 from .sampler import Sampler
 from .tokenizer import CharTokenizer
 
@@ -17,8 +17,9 @@ def fault(example: Example, tokenizer: CharTokenizer, max_len: int) -> str | Non
     """Why no reply to an example could earn a reward, if none could."""
     if example.answer == "":
         return "no answer"
-    if len(tokenizer.encode_prompt(example.prompt)) >= max_len:
-        return f"a prompt too long for --max-len {max_len}"
+    shortest_reply = f"{ANSWER_MARKER}{example.answer}" if example.answer else ""
+    if len(tokenizer.encode_prompt(example.prompt)) + len(shortest_reply) >= max_len:
+        return f"too long for --max-len {max_len}"
     return None
 
 

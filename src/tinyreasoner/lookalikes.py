@@ -22,7 +22,7 @@ _SPELLINGS = {
     "": "\r\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff",  # invisible
 }
 _TABLE = {ord(old): new for new, olds in _SPELLINGS.items() for old in olds}
-_SUPERSCRIPTS = re.compile("[⁰¹²³⁴-⁹⁺⁻ⁿˣ]+")
+_SUPERSCRIPTS = re.compile("[⁰¹²³⁴-⁹⁺⁻⁽⁾ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ]+")
 _FRACTION = re.compile(r"(?:(?<!\d)(\d+) ?)?([¼-¾⅐-⅞])")
 _ACCENT = re.compile("(?<=[A-Za-z])[\u0300-\u036f]+")
 _UNKNOWN = re.compile("[^\n -~]")
@@ -33,19 +33,21 @@ def to_ascii(text: str) -> str:
     if not _UNKNOWN.search(text):
         return text
     text = _SUPERSCRIPTS.sub(_power, text)
+    text = re.sub(r"√(\d+(?:\.\d+)?|[A-Za-z])", r"sqrt(\1)", text)
+    text = re.sub("π(?=[A-Za-z])", "pi*", text)
     text = _FRACTION.sub(lambda m: f"({m[1]}+{m[2]})" if m[1] else f"({m[2]})", text)
     plain = "".join(map(_plain, text.translate(_TABLE)))
     return _ACCENT.sub("", plain)
 
 
 def _power(match: re.Match[str]) -> str:
-    exponent = match[0]
-    return f"^({exponent})" if re.search(".[⁺⁻ⁿˣ]|[ⁿˣ].", exponent) else f"^{exponent}"
+    exponent = unicodedata.normalize("NFKD", match[0]).translate(_TABLE)
+    return f"^{exponent}" if re.fullmatch(r"-?(\d+|\w)", exponent) else f"^({exponent})"
 
 
 def _plain(character: str) -> str:
     """é to e and a full-width digit to a digit; but ≠ must not become =, nor ₂ become 2."""
-    if unicodedata.decomposition(character).startswith(("<sub>", "<circle>")):
+    if unicodedata.decomposition(character).startswith(("<sub>", "<super>", "<circle>")):
         return character
     plain = _ACCENT.sub("", unicodedata.normalize("NFKD", character).translate(_TABLE))
     return plain if plain.isascii() else character

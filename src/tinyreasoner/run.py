@@ -34,7 +34,7 @@ from .paths import SHIPPED_MODEL
 from .settings import flag, option
 
 FILES = ("resume.pt", "model.pt", "config.json", "metrics.jsonl")
-MAY_CHANGE = ("out", "resume", "overwrite", "save_every", "workers")  # they leave the result alone
+MAY_CHANGE = ("out", "resume", "overwrite", "save_every")  # they leave the result alone
 
 
 @dataclass
@@ -97,9 +97,9 @@ class Run:
             parts[name].load_state_dict(state)
         if self.writes:
             self._open_folder()
+        self.bar = tqdm(total=total, initial=self.step, disable=not self.writes, mininterval=1)
         # A signal only leaves a note: the step in hand finishes, so what is saved is whole.
         handlers = {s: signal.signal(s, self._note_signal) for s in (signal.SIGINT, signal.SIGTERM)}
-        self.bar = tqdm(total=total, initial=self.step, disable=not self.writes, mininterval=1)
         self.stopping = False
         try:
             while self.step < total and not self.stopping:
@@ -143,7 +143,7 @@ class Run:
 
     def say(self, message: str) -> None:
         if self.writes:
-            tqdm.write(message, file=sys.stderr)
+            tqdm.write(("\n" if self.signal else "") + message, file=sys.stderr)
 
     def _open_folder(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -164,8 +164,9 @@ class Run:
         if not all(parameter.isfinite().all() for parameter in self.model.parameters()):
             raise self._diverged("a weight")
         if self.writes:
-            with (self.folder / "metrics.jsonl").open("ab") as file:
-                os.fsync(file.fileno())  # the log is never behind the checkpoint
+            if self.step:
+                with (self.folder / "metrics.jsonl").open("ab") as file:
+                    os.fsync(file.fileno())  # the log is never behind the checkpoint
             parts = {name: part.state_dict() for name, part in self.parts.items()}
             training = {"step": self.step, "identity": self.identity, "parts": parts}
             checkpoint.save(self.folder / "resume.pt", self.model, training=training)
@@ -173,6 +174,7 @@ class Run:
 
     def _note_signal(self, number: int, frame: object) -> None:
         self.signal = number
+        self.bar.disable = True  # Ctrl-C may have closed the pipe that it draws to
 
     def _diverged(self, what: str) -> InputError:
         return InputError(

@@ -88,6 +88,7 @@ def run_command(
         main(settings(**vars(parser.parse_intermixed_args())))
     except BrokenPipeError:  # as in `sample.py | head`; Python would flush again on the way out
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
     except (InputError, OSError) as error:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:

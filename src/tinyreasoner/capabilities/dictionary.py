@@ -20,7 +20,8 @@ ENDINGS = {  # ending>replacement, after WordNet's own rules
 
 
 def define(word: str) -> str:
-    word = "_".join(word.strip("\"' ").lower().split())
+    unquoted = re.sub(r"""^(["'])(.*)\1$""", r"\2", word)
+    word = "_".join(unquoted.lower().split())
     for part, lemma in _readings(word):
         if lemma in lemmas(part):
             return _gloss(part, lemmas(part)[lemma])

@@ -21,11 +21,14 @@ from .limits import MathError, checked, factorial, power
 
 MAX_DEPTH = 40
 TOKEN = re.compile(r"len\s*\([^()]*\)|\d+(?:\.\d*)?|\.\d+|[A-Za-z]+|\*\*|\S", re.ASCII)
+CALLED = re.compile(r"([A-Za-z]{2,})\(")
 END = "end of input"
 
 
 def parse(text: str) -> Any:
     """The value of `text`: a SymPy expression, a truth value, or a list of roots."""
+    if any(name.lower() not in (*FUNCTIONS, "len", "pi") for name in CALLED.findall(text)):
+        raise MathError("unknown name")  # or cot(x) would be read as c*o*t*x
     parser = _Parser([piece for token in TOKEN.findall(text) for piece in _split_letters(token)])
     value = parser.sum()
     parser.expect(END)

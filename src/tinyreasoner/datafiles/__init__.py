@@ -2,7 +2,7 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from functools import cache
 from pathlib import Path
@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 from ..errors import InputError
 from ..example import Example
 from ..lookalikes import warn_of_unknown
-from .answers import clean_answer, has_decimal_comma
-from .formats import Record, column_key, read_table
+from .answers import NUMBER_WITH_WORDS, clean_answer, decimal_marks
+from .formats import read_table
+from .records import Record, column_key
 
 if TYPE_CHECKING:
     from ..settings import CommonSettings
@@ -40,13 +41,12 @@ def read_examples(
     if answer_column and column_key(answer_column) not in map(column_key, columns.seen):
         raise InputError(f"{path}: {_no_column(answer_column, columns.seen)}")
 
-    decimal_commas = separator in (";", "\t") and any(
-        has_decimal_comma(example.answer or "") for example in examples
-    )
+    # Only a file with semicolons may use decimal commas. Elsewhere 1,2 could be two roots.
+    marks = decimal_marks(e.answer or "" for e in examples) if separator == ";" else {"."}
     for index, example in enumerate(examples):
-        if example.answer and not example.answer.isdigit():
+        if example.answer and not (example.answer.isascii() and example.answer.isdigit()):
             try:
-                answer = clean_answer(example.answer, decimal_commas)
+                answer = clean_answer(example.answer, marks, from_spreadsheet=bool(separator))
             except InputError as error:
                 raise InputError(f"{path}, {example.place}: {error}") from None
             examples[index] = example._replace(answer=answer)
@@ -73,6 +73,12 @@ def read_usable(
         raise InputError(f"{path} has no usable row: {report}")
     if skipped:
         print(f"warning: {path}: rows left out: {report}", file=sys.stderr)
+    if worded := [row for row in usable if NUMBER_WITH_WORDS.fullmatch(row.answer or "")]:
+        print(
+            f"warning: {path}: {len(worded)} answers are more than a number, and match only that "
+            f"exact text ({worded[0].place}: {worded[0].answer})",
+            file=sys.stderr,
+        )
     warn_of_unknown(row.prompt + row.completion for row in usable)
     return usable
 
@@ -101,7 +107,7 @@ class _Columns:
         if layout.keys() >= {"prompt", "question"}:
             raise InputError("there is both a prompt and a question: choose with --prompt-column")
         if not layout.keys() & {"prompt", "question", "text", "messages"}:
-            missing = _no_column(self.prompt_column or "prompt, question or text", self.seen)
+            missing = _no_column(self.prompt_column or "prompt, question or text", names)
             raise InputError(f"{missing}. Name the questions' column with --prompt-column")
         return layout
 
@@ -148,5 +154,5 @@ def _text(cell: Any) -> str:
     return text.strip()
 
 
-def _no_column(wanted: str, found: dict[str, None]) -> str:
+def _no_column(wanted: str, found: Iterable[str]) -> str:
     return f"no column called {wanted}; the columns are {', '.join(map(repr, found))[:300]}"

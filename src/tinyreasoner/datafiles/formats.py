@@ -1,35 +1,18 @@
 """From a file to records: dicts of cells, each with its place in the file."""
 
-import csv
 import io
 import json
 import re
 from collections.abc import Collection, Iterator
 from decimal import Decimal
-from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..errors import InputError
+from .records import Record, Table, column_key
+from .tables import read_csv
 
 MAX_FILE_BYTES = 500_000_000
-MAX_TITLE_LINES = 20
-SEPARATORS = ",;\t|"
-
-
-class Record(NamedTuple):
-    place: str  # such as "line 7"
-    cells: dict[str, Any]
-
-
-class Table(NamedTuple):
-    records: Iterator[Record]
-    separator: str = ""
-
-
-def column_key(name: str) -> str:
-    """Columns are found whatever their case and spacing."""
-    return "".join(name.lower().replace("_", " ").split())
 
 
 def read_bytes(path: Path) -> bytes:
@@ -40,24 +23,32 @@ def read_bytes(path: Path) -> bytes:
 
 def read_table(path: Path, encoding: str, columns: Collection[str]) -> Table:
     """The file's ending gives its format. `columns` are the keys by which a header is known."""
-    readers = {".jsonl": _json, ".ndjson": _json, ".json": _json, ".txt": _lines, ".text": _lines}
     ending = path.suffix.lower()
-    if ending not in (*readers, ".csv", ".tsv"):
+    if ending not in (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".txt"):
         raise InputError(f"{path}: the name must end in .jsonl, .json, .csv, .tsv or .txt")
+    text = _decode(path, encoding)
+    if "json" in ending:
+        return Table(_json(path, text))
+    first_cells = text.partition("\n")[0].split("\t")  # Excel saves TSV as .txt
+    if ending != ".txt" or (first_cells[1:] and set(map(column_key, first_cells)) & set(columns)):
+        return read_csv(path, text, columns)
+    return Table(_lines(text))
+
+
+def _decode(path: Path, encoding: str) -> str:
+    wrong = InputError(f"{path} is not {encoding} text: name its encoding with --encoding")
     try:
-        text = (
-            io.TextIOWrapper(io.BytesIO(read_bytes(path)), encoding).read().removeprefix("\ufeff")
-        )
+        text = io.TextIOWrapper(io.BytesIO(read_bytes(path)), encoding).read()
     except LookupError:
         raise InputError(f"--encoding {encoding} is not a known text encoding") from None
     except UnicodeError:
-        text = "\0"
+        raise wrong from None
     if "\0" in text:  # UTF-16 without its mark decodes as UTF-8, into text with NULs
-        raise InputError(f"{path} is not {encoding} text: name its encoding with --encoding")
-    return Table(readers[ending](path, text)) if ending in readers else _csv(path, text, columns)
+        raise wrong
+    return text.removeprefix("\ufeff")
 
 
-def _lines(path: Path, text: str) -> Iterator[Record]:
+def _lines(text: str) -> Iterator[Record]:
     for number, line in enumerate(text.split("\n"), start=1):
         yield Record(f"line {number}", {"text": line})
 
@@ -89,42 +80,3 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(cells) < len(pairs):  # json itself would keep the last, silently
         raise InputError("an object has the same key twice")
     return cells
-
-
-def _csv(path: Path, text: str, columns: Collection[str]) -> Table:
-    """The header is the early line that, split at some separator, names the most known columns."""
-    lines = text.split("\n", MAX_TITLE_LINES)
-    declared = re.fullmatch(r'"?sep=(.)"?[,;\t ]*', lines[0], re.IGNORECASE)
-
-    def fit(choice: tuple[int, str]) -> tuple[int, int]:
-        names = [name.strip(' "') for name in lines[choice[0]][:10_000].split(choice[1])]
-        known = {column_key(name) for name in names if column_key(name) in columns}
-        return len(known), len(names) if known or not choice[0] else 0
-
-    separators = declared[1] if declared else "\t,;|" if path.suffix == ".tsv" else SEPARATORS
-    choices = [(n, s) for n in range(min(len(lines), MAX_TITLE_LINES)) for s in separators]
-    skipped, separator = max(choices[bool(declared and len(choices) > 1) :], key=fit)
-    return Table(_csv_records(path, text, skipped, separator), separator)
-
-
-def _csv_records(path: Path, text: str, skipped: int, separator: str) -> Iterator[Record]:
-    lines = islice(io.StringIO(text), skipped, None)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    place = f"line {skipped + 1}"
-    try:
-        header = next(reader, [])
-        while header and not header[-1].strip():
-            header.pop()
-        names = [name for name in map(column_key, header) if name]
-        if len(set(names)) < len(names):
-            raise csv.Error("the header names a column twice")
-        while True:
-            place = f"line {skipped + reader.line_num + 1}"
-            if (cells := next(reader, None)) is None:
-                return
-            if "".join(cells[len(header) :]).strip():
-                raise csv.Error(f"more cells than the header; quote any that holds {separator!r}")
-            if cells != header:  # files joined end to end repeat it
-                yield Record(place, dict(zip(header, cells + [""] * len(header))))
-    except csv.Error as error:
-        raise InputError(f"{path}, {place}: cannot read this row ({error})") from None

@@ -39,7 +39,7 @@ class FusedCell(torch.autograd.Function):
         d_gates, d_h, d_c = map(torch.empty_like, (from_input, c, c))
         _run(ctx.launch, "cell_backward", c.shape, *saved, *d_outputs, d_gates, d_h, d_c)
         d_noise = None
-        if ctx.needs_input_grad[5]:
+        if ctx.needs_input_grad[-2]:  # the noise, which training treats as a constant
             d_noise = torch.stack(d_outputs[1:]) * (1 if active is None else active[:, None])
         return None, d_gates, d_gates, d_h, d_c, d_noise, None
 

@@ -1,0 +1,71 @@
+"""CSV and TSV, as spreadsheets save them: any separator, and perhaps a title above the header."""
+
+import csv
+import io
+import re
+import sys
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from ..errors import InputError
+from .records import Record, Table, column_key
+
+MAX_TITLE_LINES = 20
+
+
+def read_csv(path: Path, text: str, columns: Collection[str]) -> Table:
+    """The header is the early line that, split at some separator, names the most known columns."""
+    lines = list(io.StringIO(text)) or [""]
+    separators, first = ",;\t|" if path.suffix.lower() == ".csv" else "\t,;|", 0
+    if declared := re.fullmatch(r'"?sep=([^"])"?[,;\s]*', lines[0], re.IGNORECASE):
+        separators, first, lines = declared[1], 1, [*lines, ""]
+
+    def fit(choice: tuple[int, str]) -> tuple[int, int, int]:
+        row, separator = choice
+        names = next(
+            csv.reader([lines[row][:10_000]], delimiter=separator, skipinitialspace=True), []
+        )
+        return len(set(map(column_key, names)).intersection(columns)), -row, len(names)
+
+    rows = range(first, min(len(lines), MAX_TITLE_LINES))
+    header, separator = max(((row, separator) for row in rows for separator in separators), key=fit)
+    if "".join(lines[first:header]).strip(f"{separator}\n "):
+        print(
+            f"warning: {path}: the header is line {header + 1}; all above it is skipped",
+            file=sys.stderr,
+        )
+    return Table(_records(path, lines[header:], header, separator), separator)
+
+
+def _records(path: Path, lines: list[str], skipped: int, separator: str) -> Iterator[Record]:
+    # Many programs write TSV with no quoting. When every line is a whole row, none runs on.
+    if separator == "\t" and len({line.count("\t") for line in lines if line.strip()}) == 1:
+        lines = list(map(_quote_cells, lines))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    place = f"line {skipped + 1}"
+    try:
+        header = next(reader, [])
+        while header and not header[-1].strip():
+            header.pop()
+        keys = list(map(column_key, header))
+        if any(key and keys.count(key) > 1 for key in keys):
+            raise csv.Error("the header names a column twice")
+        while True:
+            place = f"line {skipped + reader.line_num + 1}"
+            if (cells := next(reader, None)) is None:
+                return
+            if "".join(cells[len(header) :]).strip():
+                raise csv.Error(f"more cells than the header; quote any that holds {separator!r}")
+            cells += [""] * len(header)
+            if any(column_key(cell) != key for cell, key in zip(cells, keys)):  # not a header again
+                yield Record(place, dict(zip(header, cells)))
+    except csv.Error as error:
+        raise InputError(f"{path}, {place}: cannot read this row ({error})") from None
+
+
+def _quote_cells(line: str) -> str:
+    """Quote each cell of a TSV line that is not properly quoted already."""
+    return "\t".join(
+        cell if re.fullmatch(r'[^"]*|"(?:[^"]|"")*"', cell) else '"' + cell.replace('"', '""') + '"'
+        for cell in line.rstrip("\n").split("\t")
+    )
