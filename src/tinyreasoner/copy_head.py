@@ -10,6 +10,10 @@ hold it (a pointer mixture, as in Merity et al. 2016, arXiv:1609.07843). Positio
 The first two terms find where a copy starts: by what led up to j, and, once it has been read, by
 what follows, since "5 apples" and "5 pears" are alike at the 5. The third carries a copy on. m
 counts the characters before j that equal the last ones read: after "12" of "1234", "3" has m = 2.
+
+Before it points, the head looks back: one ordinary attention over the same keys, whose result
+joins h_t and the vocabulary's scores. That carries what cannot be copied, such as "times" to `*`
+or "third" to `3`, which the LSTM alone learns far more slowly.
 """
 
 import torch
@@ -26,11 +30,14 @@ NEVER = -1e9  # a log-probability of zero that, unlike -inf, is safe to multiply
 
 
 class CopyHead(nn.Module):
-    def __init__(self, hidden_size: int) -> None:
+    def __init__(self, hidden_size: int, vocab_size: int) -> None:
         super().__init__()
         self.query = nn.Linear(hidden_size, KEY_SIZE)
         self.key = nn.Linear(2 * hidden_size, KEY_SIZE)
         self.bonus = nn.Linear(hidden_size, MAX_MATCH + 1)
+        self.recall_query = nn.Linear(hidden_size, HERE)
+        self.recall_to_state = nn.Linear(KEY_SIZE, hidden_size)
+        self.recall_to_logits = nn.Linear(KEY_SIZE, vocab_size)
         with torch.no_grad():  # from the start, longer matches are better
             self.bonus.bias.copy_(0.7 * torch.arange(MAX_MATCH + 1))
 
@@ -47,14 +54,25 @@ class CopyHead(nn.Module):
         future: Tensor,  # like matches: True where a position has not been read yet
     ) -> Tensor:
         """Merged log-probabilities, shaped like `logits`."""
-        query, query_ahead = self.query(states).split(KEY_PARTS, dim=2)
         key, key_ahead = keys.mT.split(KEY_PARTS, dim=1)
+
+        # Look back.
+        relevance = self.recall_query(states) * HERE**-0.5 @ key
+        relevance.masked_fill_(future | (ids == PAD)[:, None], NEVER)
+        recalled = relevance.softmax(dim=2) @ keys  # (rows, queries, KEY_SIZE)
+        states = states + self.recall_to_state(recalled)
+        logits = logits + self.recall_to_logits(recalled)
+
+        # Score the positions.
+        query, query_ahead = self.query(states).split(KEY_PARTS, dim=2)
         ahead = (query_ahead * AHEAD**-0.5 @ key_ahead).masked_fill_(future, 0)
         ahead = F.pad(ahead, (0, LOOK_AHEAD))[:, :, LOOK_AHEAD:]  # j gets the score of j + 10
         bonus = self.bonus(states).gather(2, matches)
         scores = torch.baddbmm(bonus + ahead, query, key, alpha=HERE**-0.5)
-        hidden = future | (ids < FIRST_WRITABLE)[:, None]
-        shares = torch.cat([logits, scores.masked_fill_(hidden, NEVER)], dim=2).softmax(dim=2)
+
+        # Merge them with the vocabulary.
+        scores.masked_fill_(future | (ids < FIRST_WRITABLE)[:, None], NEVER)
+        shares = torch.cat([logits, scores], dim=2).softmax(dim=2)
         written, copied = shares.split([logits.shape[2], ids.shape[1]], dim=2)
         merged = written.scatter_add(2, ids[:, None].expand_as(copied), copied)
         return merged.clamp_min(1e-30).log()

@@ -44,7 +44,7 @@ class TinyReasonerModel(nn.Module):
         self.lstm = nn.LSTM(embed_size, hidden_size, num_layers, batch_first=True)
         self.norm = nn.LayerNorm(hidden_size)
         self.output = nn.Linear(hidden_size, vocab_size)
-        self.copy_head = CopyHead(hidden_size) if copy else None
+        self.copy_head = CopyHead(hidden_size, vocab_size) if copy else None
 
     @property
     def device(self) -> torch.device:

@@ -26,14 +26,14 @@ __all__ = ["FAMILIES", "NAMES", "check_answer", "generate", "is_right", "parse_w
 
 # Each family's generator, and its weight in the default mix.
 FAMILIES: dict[str, tuple[Callable[[Writer], Example], float]] = {
-    "operations": (operations.make, 14),
+    "operations": (operations.make, 26),
     "arithmetic": (arithmetic.make, 13),
     "number_theory": (number_theory.make, 5),
     "algebra": (algebra.make, 8),
     "calculus": (calculus.make, 5),
-    "definitions": (definitions.make, 9),
+    "definitions": (definitions.make, 12),
     "spelling": (spelling.make, 2),
-    "stories": (stories.make, 55),
+    "stories": (stories.make, 52),
     "refusals": (refusals.make, 4),
 }
 NAMES = ", ".join(FAMILIES)

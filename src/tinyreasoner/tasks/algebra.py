@@ -60,7 +60,7 @@ def _to_expand(writer: Writer, style: Polynomials) -> str:
 
     def factor(nested: bool) -> str:
         inner = style.polynomial(writer.randint(2, 5), writer.randint(0, 4))
-        if nested and writer.chance(0.25):
+        if nested and writer.chance(0.35):
             return f"({style.sum(writer.sample([inner, f'{factor(False)}*{factor(False)}'], 2))})"
         return f"({inner})"
 

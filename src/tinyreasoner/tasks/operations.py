@@ -15,7 +15,7 @@ def make(writer: Writer) -> Example:
         return one_call(question, f"abs({a.plain}-{b.plain})")
 
     kind = writer.choice(list(OPERATORS))
-    two_steps = not writer.basic and writer.chance(0.1)
+    two_steps = not writer.basic and writer.chance(0.15)
     wording = writer.phrase(kind) if two_steps else writer.wording(kind)
     if kind in ("add", "multiply") and wording.find("{b}") < wording.find("{a}"):
         wording = wording.format(

@@ -16,7 +16,7 @@ class Polynomials:
         self.times = "*" if self.as_code or writer.chance(0.1) else ""
         self.power = "**" if self.as_code or writer.chance(0.1) else "^"
         self.space = " " if self.as_code or writer.chance(0.65) else ""
-        self.most_digits = writer.choice([1, 2, 4, 9] if self.as_code else [1, 1, 2])
+        self.most_digits = writer.choice([1, 1, 2, 4, 8, 12] if self.as_code else [1, 1, 2])
 
     def any_letter(self) -> str:
         return self.writer.choice(ascii_lowercase)

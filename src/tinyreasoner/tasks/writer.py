@@ -85,7 +85,7 @@ class Writer(random.Random):
             opener = self.line("opener")
             wording = f"{opener} {uncapitalize(wording) if opener.endswith(',') else wording}"
         if self.chance(0.1):
-            stop = "" if wording.endswith((".", "?", "!")) else self.choice(",.?")
+            stop = "" if wording.endswith((".", "?", "!")) else self.choice([",", ".", "?", ""])
             wording = f"{wording}{stop} {self.line('closer')}"
         return wording
 
