@@ -24,7 +24,7 @@ from tinyreasoner.run import Run, RunSettings
 from tinyreasoner.settings import option, run_command
 from tinyreasoner.tasks import is_right
 
-TOKENS_AT_ONCE = 16384  # replayed in one piece, which bounds the memory of an update
+TOKENS_AT_ONCE = 12288  # replayed in one piece, which bounds the memory of an update
 TIED_STEPS_TO_WARN = 20
 
 
@@ -38,7 +38,7 @@ class Settings(RunSettings):
     temperature: float = option(1.0, "of sampling", low=0.01, high=100)
     noise_std: float = option(0.1, "of the noise added to the hidden state at each reply token")
     learning_rate: float = option(5e-4, "Adam's rate at its peak")
-    kl_weight: float = option(0.02, "of the pull back towards the start")
+    kl_weight: float = option(0.02, "of the pull back to the start; 0 also skips measuring it")
     clip: float = option(
         0.2, "how far from 1 a probability ratio may earn; needs --epochs 2 or more"
     )
@@ -120,7 +120,8 @@ def backward(
         advantage = torch.tensor(row_advantages).to(model.device).repeat_interleave(mask.sum(dim=1))
         old = torch.cat([row.log_probs for row in rows]).to(model.device)
         new = replay(model, rows)[mask]
-        kl = kl_estimate(new, replay(reference, rows)[mask]).sum()
+        anchor = replay(reference, rows)[mask] if settings.kl_weight else new
+        kl = kl_estimate(new, anchor).sum()
         loss = (
             clipped_policy_loss(new, old, advantage, settings.clip).sum() + settings.kl_weight * kl
         )

@@ -6,6 +6,7 @@ The loss is next-token cross-entropy on what the model is meant to write: its th
 and its answer. It reads questions and tool results, but is never taught to predict them.
 """
 
+import random
 from dataclasses import dataclass
 from functools import partial
 
@@ -29,6 +30,7 @@ class Settings(RunSettings):
     learning_rate: float = option(4e-3, "the rate at its peak")
     weight_decay: float = option(0.0, "of the matrices that Muon trains")
     label_smoothing: float = option(0.01, "doubt that is left for GRPO to explore with", high=1)
+    derail: float = option(0.1, "share of replies that show how to stop when lost", high=1)
     hidden_size: int = option(128, "the LSTM's width; --init has its own", low=1, high=4096)
     no_copy: bool = option(False, "a plain LSTM, with no copy head")
 
@@ -50,7 +52,11 @@ def main(settings: Settings) -> None:
     batches = Batches(settings, "sft", settings.batch_size, fault)
 
     for step in run.steps(model, **optimizers):
-        rows = [demonstration.encode(example, tokenizer) for example in batches[step]]
+        rows = []
+        for example in batches[step]:
+            row, rng = demonstration.encode(example, tokenizer), random.Random(f"{step} {example}")
+            derailed = rng.random() < settings.derail and not example.is_text
+            rows.append(demonstration.derail(row, tokenizer, rng) if derailed else row)
         loss, exact = backward(model, rows, settings.label_smoothing)
         gradient_norm = torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
 

@@ -4,61 +4,69 @@ python benchmarks/rollouts.py runs/quick/grpo/model.pt
 """
 
 import argparse
+from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 
 import torch
-from timing import run_python, side_by_side
+from timing import peak_megabytes, run_python, side_by_side
 from torch import nn
 
-from tinyreasoner import Sampler, load, tasks
+from tinyreasoner import Rollout, Sampler, load, tasks
 from tinyreasoner.capabilities import calculator
 
-PLAIN_TOKENS = 300
+PLAIN_ROLLOUTS = 8  # enough to time, and its cost is the same for each
 
 
-def batched(sampler: Sampler, rollouts: int) -> int:
-    """Noisy rollouts in groups of eight, with real tool calls. Returns the tokens sampled."""
-    prompts = [
-        tasks.generate(str(n), {"operations": 1}, "basic").prompt for n in range(rollouts // 8)
-    ]
+def batched(sampler: Sampler, prompts: list[str]) -> list[Rollout]:
+    """Noisy rollouts in groups of eight, with real tool calls."""
     calculator._calculate.cache_clear()  # no call is answered from an earlier round
-    generator = torch.Generator().manual_seed(0)
-    made = sampler.generate(prompts, 8, noise_std=0.1, generator=generator)
-    return sum(len(rollout.log_probs) for rollout in made)
+    return sampler.generate(prompts, 8, noise_std=0.1, generator=torch.Generator().manual_seed(0))
 
 
 @torch.no_grad()
-def one_at_a_time(embedding: nn.Embedding, lstm: nn.LSTM, output: nn.Linear) -> None:
-    """The plain method. It is spared prompts, tools and noise: every step is a sampled token."""
-    token, hidden = torch.tensor([[1]]), None
-    for _ in range(PLAIN_TOKENS):
-        state, hidden = lstm(embedding(token), hidden)
-        token = torch.multinomial(output(state[0]).softmax(dim=1), 1)
+def one_at_a_time(layers: Sequence[nn.Module], rollouts: list[Rollout]) -> None:
+    """The plain method on the same transcripts. It is spared tools, noise and the copy head."""
+    embedding, lstm, output = layers
+    for rollout in rollouts:
+        hidden = None
+        for token, chosen in zip(rollout.ids.view(-1, 1, 1), rollout.mask):
+            state, hidden = lstm(embedding(token), hidden)
+            if chosen:
+                torch.multinomial(output(state[0]).softmax(dim=1), 1)
+
+
+def questions(rollouts: int) -> list[str]:
+    return [tasks.generate(str(n), {"operations": 1}, "basic").prompt for n in range(rollouts // 8)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("checkpoint")
-    parser.add_argument("--only", type=int, help="make this many rollouts and stop")
+    parser.add_argument("checkpoint", type=lambda path: Path(path).resolve())
+    parser.add_argument(
+        "--only", type=int, help="make this many rollouts, and print the peak memory"
+    )
     arguments = parser.parse_args()
     torch.set_flush_denormal(True)
     sampler = Sampler(*load(arguments.checkpoint))
     if arguments.only is not None:
-        batched(sampler, arguments.only)
+        batched(sampler, questions(arguments.only))
+        print(peak_megabytes())
         return
 
-    size = sampler.tokenizer.vocab_size
-    plain = partial(
-        one_at_a_time, nn.Embedding(size, 64), nn.LSTM(64, 256, 2), nn.Linear(256, size)
-    )
-    times = side_by_side(
-        {"plain": plain} | {str(n): partial(batched, sampler, n) for n in (256, 2560)}, rounds=7
-    )
-    ours, theirs = batched(sampler, 256) / times["256"], PLAIN_TOKENS / times["plain"]
+    size, made = sampler.tokenizer.vocab_size, batched(sampler, questions(256))
+    layers = nn.Embedding(size, 64), nn.LSTM(64, 256, 2), nn.Linear(256, size)
+    some = made[:: len(made) // PLAIN_ROLLOUTS]
+    work = {str(n): partial(batched, sampler, questions(n)) for n in (256, 2560)}
+    times = side_by_side({"plain": partial(one_at_a_time, layers, some), **work}, rounds=5)
+    ours = sum(len(rollout.log_probs) for rollout in made) / times["256"]
+    theirs = sum(len(rollout.log_probs) for rollout in some) / times["plain"]
     print(f"sampled tokens a second: {ours:,.0f} against {theirs:,.0f}, {ours / theirs:.1f}x")
+    every_call = sum(len(rollout.mask) for rollout in some) / times["plain"]
+    print(f"  if the plain method read questions and results for free: {ours / every_call:.1f}x")
     print(f"10x the rollouts: {times['2560'] / times['256']:.1f}x the time")
     idle, few, many = (
-        run_python(__file__, arguments.checkpoint, "--only", n) for n in (8, 256, 2560)
+        float(run_python(__file__, arguments.checkpoint, "--only", n)) for n in (8, 256, 2560)
     )
     few, many = few - idle, many - idle
     print(f"  and {many / few:.1f}x the memory ({few:.0f} MB, then {many:.0f} MB)")

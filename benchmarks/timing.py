@@ -1,11 +1,12 @@
 """Measuring that the benchmarks share."""
 
-import os
+import re
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping
+from pathlib import Path
 
 import torch
 
@@ -25,13 +26,16 @@ def side_by_side(contestants: Mapping[str, Callable[[], object]], rounds: int) -
     return {name: statistics.median(seconds[1:]) for name, seconds in times.items()}
 
 
-def run_python(*arguments: object) -> float:
-    """Run Python from the checkout's top, and return its peak memory in MB. Linux only."""
+def run_python(*arguments: object) -> str:
+    """Run Python from the checkout's top, and return what it prints."""
     command = [sys.executable, *map(str, arguments)]
-    process = subprocess.Popen(command, cwd=ROOT, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-    assert process.stderr
-    errors = process.stderr.read().decode()
-    _, process.returncode, usage = os.wait4(process.pid, 0)
-    if process.returncode:
-        sys.exit(errors)
-    return usage.ru_maxrss / 1024
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    if result.returncode:
+        sys.exit(result.stderr)
+    return result.stdout
+
+
+def peak_megabytes() -> float:
+    """Of this process, on Linux. getrusage would count the parent's peak too."""
+    status = Path("/proc/self/status").read_text(encoding="utf-8")
+    return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024

@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 
 import torch
-from timing import run_python, side_by_side
+from timing import peak_megabytes, run_python, side_by_side
 
 from tinyreasoner import Sampler, TinyReasonerModel, load, tasks
 from tinyreasoner.demonstration import Demonstration
@@ -24,8 +24,6 @@ from tinyreasoner.paths import ROOT
 sys.path.append(str(ROOT))
 import train_grpo  # noqa: E402
 import train_sft  # noqa: E402
-
-UPDATES = 40
 
 
 def copy_head(checkpoint: str) -> None:
@@ -46,15 +44,10 @@ def copy_head(checkpoint: str) -> None:
 
 
 def against_trl(checkpoint: str, python: str, out: Path) -> None:
-    """The first updates of a real run, which are its slowest, against TRL at the same sizes."""
+    """The first updates of a real run, which are its slowest, against TRL at the mean lengths."""
     model, tokenizer = load(checkpoint)
-    flags = ["--init", checkpoint, "--tasks", "operations", "--device", "cpu"]
-    run_python("train_grpo.py", *flags, "--steps", UPDATES, "--out", out)
-    lines = list(map(json.loads, (out / "metrics.jsonl").read_text(encoding="utf-8").splitlines()))
-    ours = statistics.mean(sum(v for k, v in line.items() if "seconds" in k) for line in lines[1:])
-
-    prompts = [tasks.generate(str(seed), {"operations": 1}).prompt for seed in range(160)]
-    replies = Sampler(*load(out / "model.pt")).generate(prompts, noise_std=0.1)
+    prompts = [tasks.generate(str(seed), {"operations": 1}, "basic").prompt for seed in range(160)]
+    replies = Sampler(model, tokenizer).generate(prompts, noise_std=0.1)
     sizes = {
         "parameters": sum(parameter.numel() for parameter in model.parameters()),
         "prompts": prompts,
@@ -63,7 +56,16 @@ def against_trl(checkpoint: str, python: str, out: Path) -> None:
     command = [python, str(Path(__file__).with_name("trl_update.py"))]
     printed = subprocess.check_output(command, input=json.dumps(sizes), text=True)
     theirs = json.loads(printed.splitlines()[-1])
-    print(f"GRPO update: {ours:.3f} s, {theirs['seconds'] / ours:.1f}x as fast as TRL's {theirs}")
+    print(f"TRL, with no KL term: {theirs}")
+
+    flags = ["--init", checkpoint, "--wordings", "basic", "--device", "cpu", "--overwrite"]
+    for kl_weight in (0, train_grpo.Settings.kl_weight):
+        run_python("train_grpo.py", *flags, "--kl-weight", kl_weight, "--steps", 20, "--out", out)
+        lines = map(json.loads, (out / "metrics.jsonl").read_text(encoding="utf-8").splitlines())
+        ours = statistics.mean([sum(line[k] for k in line if "seconds" in k) for line in lines][1:])
+        print(
+            f"ours, --kl-weight {kl_weight}: {ours:.3f} s, {theirs['seconds'] / ours:.1f}x as fast"
+        )
 
 
 def longest_update(checkpoint: str) -> None:
@@ -80,8 +82,8 @@ def longest_update(checkpoint: str) -> None:
 def two_ranks(checkpoint: str, out: Path) -> None:
     """Rows a second, with start-up taken off by the log's timestamps."""
     for script, *flags in (
-        ["train_sft.py", "--wordings", "basic", "--steps", "150"],
-        ["train_grpo.py", "--tasks", "operations", "--steps", str(UPDATES)],
+        ["train_sft.py", "--wordings", "basic", "--steps", "100"],
+        ["train_grpo.py", "--wordings", "basic", "--steps", "40"],
     ):
         seconds = []
         for ranks in (1, 2):
@@ -113,10 +115,11 @@ def main() -> None:
     torch.set_flush_denormal(True)
     if only == "longest-update":
         longest_update(checkpoint)
+        print(peak_megabytes())
     if only in (None, "head"):
         copy_head(checkpoint)
     if only in (None, "memory"):
-        peak = run_python(__file__, checkpoint, "--only", "longest-update")
+        peak = float(run_python(__file__, checkpoint, "--only", "longest-update"))
         print(f"GRPO update at max_len 1,024: {peak:.0f} MB at its peak")
     with tempfile.TemporaryDirectory() as folder:
         if only in (None, "trl") and arguments.trl_python:

@@ -35,7 +35,7 @@ def test_1_every_token_goes_through_the_lstm_once(model, scripted, monkeypatch):
         tinyreasoner.model, "lstm_step", lambda *a: rows.append(len(a[0])) or real(*a)
     )
     rollout = scripted("12+30?", SUM)
-    assert sum(rows) == 2 * (len(rollout.ids) - 1)  # two layers; nothing follows [EOS]
+    assert sum(rows) == 2 * (len(rollout.mask) - rollout.reply_start)  # the reply, in two layers
     # nn.LSTM, reading the finished transcript once, sees what the sampler saw.
     logits, _ = model(rollout.ids[None, :-1])
     whole = logits[0].gather(1, rollout.ids[1:, None])[:, 0]

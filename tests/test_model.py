@@ -52,6 +52,13 @@ def test_pieces_agree_with_the_whole(model):
     assert len(hidden) == (4 if model.copy_head else 2)
 
 
+def test_left_padding_changes_nothing(model):
+    ids = torch.tensor([[0, 0, 0, 20, 21], [22, 23, 24, 25, 26]])
+    states, last = model.read_left_padded(ids)
+    torch.testing.assert_close((states, last), model.read_stepwise(ids, active=ids.T != 0))
+    torch.testing.assert_close(states[:1, 3:], model.read(ids[:1, 3:]))
+
+
 def test_match_lengths_by_hand():
     ids = torch.tensor([[7, 8, 9, 5, 8, 7, 8]])
     assert match_lengths(ids, torch.tensor([[6]])).tolist() == [[[0, 0, 2, 0, 0, 1, 0]]]

@@ -1,6 +1,7 @@
 """The two loops, and runs that are stopped and resumed."""
 
 import json
+import random
 import signal
 import subprocess
 import sys
@@ -13,8 +14,9 @@ from conftest import command
 
 import train_grpo
 import train_sft
-from tinyreasoner import InputError, checkpoint, load, replay
+from tinyreasoner import InputError, checkpoint, demonstration, load, replay
 from tinyreasoner.batches import Batches, QuestionSettings, by_length
+from tinyreasoner.example import Example
 from tinyreasoner.paths import SHIPPED_MODEL
 from tinyreasoner.run import Run
 
@@ -158,6 +160,15 @@ def test_an_epoch_sees_each_row_once(tmp_path):
     batches = Batches(QuestionSettings(data=str(tmp_path / "a.txt")), "test", 4, lambda row: None)
     seen = [row.prompt for step in (1, 2, 3) for row in batches[step]]
     assert sorted(seen[:6]) == sorted(seen[6:]) == list("abcdef") and seen[:6] != seen[6:]
+
+
+def test_a_derailed_reply_teaches_only_its_start_and_to_stop(tokenizer):
+    row = demonstration.encode(Example("q", completion="Answer: 12"), tokenizer)
+    for seed in range(50):
+        ids, mask = demonstration.derail(row, tokenizer, random.Random(seed))
+        learnt = tokenizer.decode(token for token, is_learnt in zip(ids[1:], mask) if is_learnt)
+        assert len(mask) == len(ids) - 1 and mask[-2:] == [False, True]
+        assert learnt.endswith("[EOS]") and "Answer: 12".startswith(learnt[:-5])
 
 
 def test_by_length():

@@ -1,5 +1,6 @@
 """A demonstration as tokens, with the mask that the sampler would have given it."""
 
+import random
 from typing import NamedTuple
 
 import torch
@@ -30,6 +31,21 @@ def encode(example: Example, tokenizer: CharTokenizer) -> Demonstration:
         elif token == STOP:
             place = "result" if place == "call" else "reply"
     return Demonstration(prompt + reply, mask)
+
+
+def derail(row: Demonstration, tokenizer: CharTokenizer, rng: random.Random) -> Demonstration:
+    """Break a reply off with junk, which is not learnt, and then end it.
+
+    Sampling sometimes draws a stray token. A model that has only seen perfect replies is then
+    lost, and babbles until `max_len` while its whole batch waits. This teaches it to stop.
+    """
+    cut = rng.choice([position for position, learnt in enumerate(row.mask) if learnt])
+    junk = rng.choices(range(STOP + 1, tokenizer.vocab_size), k=rng.randint(1, 5))
+    if rng.random() < 0.5:  # or a loop, like a copy that keeps jumping back
+        junk = row.ids[max(row.mask.index(True) + 1, cut - rng.randint(1, 14)) : cut + 1] or junk
+        junk = (junk * 40)[: rng.randint(24, 40)]
+    mask = row.mask[:cut] + [False] * len(junk) + [True]
+    return Demonstration(row.ids[: cut + 1] + junk + [EOS], mask)
 
 
 def fault(example: Example, tokenizer: CharTokenizer, max_len: int) -> str | None:

@@ -1,8 +1,8 @@
 """Embedding -> LSTM -> output layer, with a copy head.
 
-The LSTM runs in two ways on the same weights. `read` hands whole sequences to `nn.LSTM`, which is
-fastest. `read_stepwise` goes a token at a time, which lets it add noise to the state and hold
-padded rows still. Either gives top-layer states, which `predict` turns into log-probabilities.
+The LSTM runs in two ways on the same weights. `read` and `read_left_padded` hand whole sequences to
+torch, which is fastest. `read_stepwise` and `stepper` go a token at a time, so that they can add
+noise to the state. Each gives top-layer states, which `predict` turns into log-probabilities.
 """
 
 from collections.abc import Callable
@@ -15,10 +15,10 @@ from torch.utils.checkpoint import checkpoint
 
 from .copy_head import NEVER, CopyHead
 from .kernels import lstm_step
-from .tokenizer import FIRST_WRITABLE
+from .tokenizer import FIRST_WRITABLE, PAD
 
 # How much of the copy head's (rows, queries, length) tables is held at once.
-MAX_TABLE_CELLS = {"cpu": 1 << 22, "cuda": 1 << 25}
+MAX_TABLE_CELLS = {"cpu": 1 << 21, "cuda": 1 << 25}
 
 State = list[tuple[Tensor, Tensor]]  # each layer's h and c, (rows, width) each
 
@@ -71,6 +71,28 @@ class TinyReasonerModel(nn.Module):
     def read(self, ids: Tensor) -> Tensor:
         """States (rows, length, width) of sequences that are padded on the right."""
         return self.norm(self.lstm(self.embedding(ids))[0])
+
+    def read_left_padded(self, ids: Tensor) -> tuple[Tensor, State]:
+        """States of sequences that all end in the last column, and the state they end in."""
+        if ids.is_cuda:  # cuDNN would round to TF32, and replay must match sampling closely
+            return self.read_stepwise(ids, active=ids.T != PAD)
+        # Padding must leave the state at zero. One more input, 1 on [PAD], shuts every gate there.
+        x, is_pad, final = self.embedding(ids), (ids == PAD)[:, :, None], []
+        zeros = x.new_zeros(1, len(ids), self.lstm.hidden_size)
+        for w_ih, *others in self.lstm.all_weights:
+            x, h, c = torch.lstm(
+                torch.cat([x, is_pad], dim=2),
+                hx=(zeros, zeros),
+                params=[F.pad(w_ih, (0, 1), value=-1000.0), *others],
+                has_biases=True,
+                num_layers=1,
+                dropout=0.0,
+                train=False,
+                bidirectional=False,
+                batch_first=True,
+            )
+            final.append((h[0], c[0]))
+        return self.norm(x), final
 
     def read_stepwise(
         self,

@@ -57,7 +57,8 @@ def read_questions(
     indices = [distinct.setdefault(tuple(question), len(distinct)) for question in questions]
     longest = max(map(len, distinct))
     ids = torch.tensor([(PAD,) * (longest - len(q)) + q for q in distinct], device=model.device)
-    states, state = model.read_stepwise(ids, active=ids.T != PAD)
+    states, state = model.read_left_padded(ids)
+    states = states * (ids != PAD)[:, :, None]  # the first key looks back at zeros, padded or not
     rows = torch.tensor(indices, device=model.device)
     state = [(h.index_select(0, rows), c.index_select(0, rows)) for h, c in state]
     if noise is not None:

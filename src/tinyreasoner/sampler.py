@@ -32,7 +32,6 @@ class Sampler:
         self.model, self.tokenizer, self.dispatch = model.to(device), tokenizer, dispatch
         self.tool_seconds = 0.0  # spent in tools by the last `generate`
 
-    @torch.no_grad()
     def generate(
         self,
         prompts: Sequence[str],
@@ -61,6 +60,7 @@ class Sampler:
         noise = self._write(with_room, temperature, top_k, noise_std, generator)
         return [draft.close(temperature, noise.get(draft)) for draft in drafts]
 
+    @torch.inference_mode()
     def _write(
         self,
         drafts: list[Draft],
