@@ -44,28 +44,28 @@ def copy_head(checkpoint: str) -> None:
 
 
 def against_trl(checkpoint: str, python: str, out: Path) -> None:
-    """The first updates of a real run, which are its slowest, against TRL at the mean lengths."""
+    """The first updates of a real run, which are its slowest, against TRL at the same lengths."""
     model, tokenizer = load(checkpoint)
     prompts = [tasks.generate(str(seed), {"operations": 1}, "basic").prompt for seed in range(160)]
-    replies = Sampler(model, tokenizer).generate(prompts, noise_std=0.1)
-    sizes = {
-        "parameters": sum(parameter.numel() for parameter in model.parameters()),
-        "prompts": prompts,
-        "reply_tokens": round(statistics.mean(len(r.ids) - r.reply_start - 1 for r in replies)),
-    }
-    command = [python, str(Path(__file__).with_name("trl_update.py"))]
-    printed = subprocess.check_output(command, input=json.dumps(sizes), text=True)
-    theirs = json.loads(printed.splitlines()[-1])
-    print(f"TRL, with no KL term: {theirs}")
+    replies = Sampler(model, tokenizer).generate(prompts, 8, noise_std=0.1)
+    lengths = torch.tensor([len(r.ids) - r.reply_start - 1 for r in replies]).view(-1, 128).float()
+    # TRL runs every row to its batch's longest reply, so that one decides its cost.
+    longest, mean = int(lengths.amax(dim=1).median()), int(lengths.mean().round())
+    parameters = sum(parameter.numel() for parameter in model.parameters())
+    command, theirs = [python, str(Path(__file__).with_name("trl_update.py"))], []
+    for reply_tokens in (longest, mean):
+        sizes = {"parameters": parameters, "prompts": prompts, "reply_tokens": reply_tokens}
+        printed = subprocess.check_output(command, input=json.dumps(sizes), text=True)
+        print(f"TRL, with no KL term: {printed.splitlines()[-1]}")
+        theirs.append(json.loads(printed.splitlines()[-1])["seconds"])
 
     flags = ["--init", checkpoint, "--wordings", "basic", "--device", "cpu", "--overwrite"]
     for kl_weight in (0, train_grpo.Settings.kl_weight):
         run_python("train_grpo.py", *flags, "--kl-weight", kl_weight, "--steps", 20, "--out", out)
         lines = map(json.loads, (out / "metrics.jsonl").read_text(encoding="utf-8").splitlines())
         ours = statistics.mean([sum(line[k] for k in line if "seconds" in k) for line in lines][1:])
-        print(
-            f"ours, --kl-weight {kl_weight}: {ours:.3f} s, {theirs['seconds'] / ours:.1f}x as fast"
-        )
+        print(f"ours, --kl-weight {kl_weight}: {ours:.3f} s, {theirs[0] / ours:.1f}x as fast")
+        print(f"  if all of TRL's replies had the mean length: {theirs[1] / ours:.1f}x")
 
 
 def longest_update(checkpoint: str) -> None:
