@@ -11,20 +11,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from tinyreasoner import InputError, Rollout, Sampler, load
+from tinyreasoner import InputError, Sampler, load
 from tinyreasoner.datafiles import read_usable
+from tinyreasoner.display import explain, render
 from tinyreasoner.evaluation import ROWS_AT_ONCE
 from tinyreasoner.lookalikes import warn_of_unknown
-from tinyreasoner.rollout import tool_tokens
 from tinyreasoner.settings import CommonSettings, option, run_command
-from tinyreasoner.tokenizer import EOS, STOP, CharTokenizer
-
-CALL, RESULT, PLAIN = "\033[36m", "\033[33m", "\033[0m"  # cyan, yellow
-UNFINISHED = {
-    "max_len": "(out of room: try a larger --max-len)",
-    "max_calls": "(stopped after too many calls)",
-    "prompt_too_long": "(the question leaves no room for a reply: try a larger --max-len)",
-}
 
 
 @dataclass
@@ -32,12 +24,15 @@ class Settings(CommonSettings):
     question: tuple[str, ...] = option((), "each argument is one question, so quote it")
     checkpoint: str = option("", "the model to ask, if not the shipped one")
     json: bool = option(False, "print a JSON object for each question")
+    explain: bool = option(False, "show each token's writer, mask, probability and source")
     temperature: float = option(0.0, "0 is greedy")
     top_k: int = option(0, "sample among only this many tokens; 0 is all")
     noise_std: float = option(0.0, "of the noise added to the hidden state at each reply token")
 
 
 def main(settings: Settings) -> None:
+    if settings.json and settings.explain:
+        raise InputError("choose one of --json and --explain")
     device = settings.set_up()
     model, tokenizer = load(settings.checkpoint)
     sampler = Sampler(model, tokenizer, device)
@@ -51,10 +46,12 @@ def main(settings: Settings) -> None:
         for prompt, rollout in zip(prompts, rollouts):
             if settings.json:
                 print(json.dumps({"prompt": prompt} | rollout.to_json()), flush=True)
-                continue
-            if not typed:  # echo the question as the model read it
-                print(">", tokenizer.decode(rollout.ids[1 : rollout.reply_start]))
-            print(render(rollout, tokenizer, colour), end="\n\n", flush=True)
+            elif settings.explain:
+                print(explain(model, tokenizer, rollout, colour), flush=True)
+            else:
+                if not typed:  # echo the question as the model read it
+                    print(">", tokenizer.decode(rollout.ids[1 : rollout.reply_start]))
+                print(render(rollout, tokenizer, colour), end="\n\n", flush=True)
 
 
 def batches(settings: Settings) -> Iterator[tuple[list[str], bool]]:
@@ -90,23 +87,6 @@ def piped_questions(encoding: str) -> Iterator[str]:
         raise InputError(
             f"the input is not {encoding}: name its encoding with --encoding"
         ) from None
-
-
-def render(rollout: Rollout, tokenizer: CharTokenizer, colour: bool) -> str:
-    """The reply, with a line for each call: `[SYMPY] 6*7 -> 42`."""
-    call, result, plain = (CALL, RESULT, PLAIN) if colour else ("", "", "")
-    start, tools = rollout.reply_start, tool_tokens(tokenizer)
-    text, in_call = "", False
-    for token, chosen in zip(rollout.ids[start + 1 :].tolist(), rollout.mask[start:].tolist()):
-        if token in tools and not in_call:
-            text, in_call = f"{text}{call}{tokenizer.itos[token]} ", True
-        elif token == STOP and in_call:
-            text, in_call = f"{text}{plain} -> {result}", False
-        elif token == STOP and not chosen:
-            text += f"{plain}\n"
-        elif token != EOS:
-            text += tokenizer.itos[token]
-    return f"{text}{plain}\n{UNFINISHED.get(rollout.finish, '')}".strip()
 
 
 if __name__ == "__main__":

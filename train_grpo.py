@@ -19,13 +19,12 @@ from torch.nn.utils.rnn import pad_sequence
 from tinyreasoner import Rollout, Sampler, TinyReasonerModel, evaluation, load, replay
 from tinyreasoner.batches import Batches, by_length
 from tinyreasoner.distributed import average_gradients
+from tinyreasoner.group_report import TieAlarm, describe, show_group
 from tinyreasoner.objectives import clipped_policy_loss, group_advantages, kl_estimate
+from tinyreasoner.policy import TOKENS_AT_ONCE
 from tinyreasoner.run import Run, RunSettings
 from tinyreasoner.settings import option, run_command
-from tinyreasoner.tasks import is_right
-
-TOKENS_AT_ONCE = 12288  # replayed in one piece, which bounds the memory of an update
-TIED_STEPS_TO_WARN = 20
+from tinyreasoner.tasks import REWARDS
 
 
 @dataclass
@@ -35,6 +34,7 @@ class Settings(RunSettings):
     steps: int = option(120, "batches in all", low=1)
     batch_size: int = option(16, "questions a step, in each process", low=1)
     group_size: int = option(8, "replies to each question", low=2)
+    reward: str = option("right", "what a reply earns", choices=tuple(REWARDS))
     temperature: float = option(1.0, "of sampling", low=0.01, high=100)
     noise_std: float = option(0.1, "of the noise added to the hidden state at each reply token")
     learning_rate: float = option(5e-4, "Adam's rate at its peak")
@@ -43,6 +43,7 @@ class Settings(RunSettings):
         0.2, "how far from 1 a probability ratio may earn; needs --epochs 2 or more"
     )
     epochs: int = option(1, "updates on each batch", low=1)
+    show_group: int = option(0, "every this many steps, print a group and what the update did")
 
 
 def main(settings: Settings) -> None:
@@ -53,7 +54,7 @@ def main(settings: Settings) -> None:
     optimizer = torch.optim.Adam(model.parameters(), settings.learning_rate)
     fault = partial(evaluation.fault, tokenizer=tokenizer, max_len=settings.max_len)
     batches = Batches(settings, "grpo", settings.batch_size, fault)
-    tied_steps = 0
+    reward, alarm = REWARDS[settings.reward], TieAlarm(run.say)
 
     for step in run.steps(model, optimizer=optimizer, reference=reference):
         # Sample.
@@ -70,12 +71,11 @@ def main(settings: Settings) -> None:
 
         # Score.
         answers = [example.answer for example in examples for _ in range(settings.group_size)]
-        rewards = torch.tensor(list(map(is_right, rollouts, answers)), dtype=torch.float)
-        advantages = group_advantages(rewards.view(len(examples), -1))  # (questions, group)
+        rewards = torch.tensor(list(map(reward, rollouts, answers))).float().view(len(examples), -1)
+        advantages = group_advantages(rewards)  # (questions, group)
 
         # Update. The rate falls to zero over the last 40% of the run.
-        left = 1 - (step - 1) / settings.steps
-        optimizer.param_groups[0]["lr"] = settings.learning_rate * min(1, left / 0.4)
+        optimizer.param_groups[0]["lr"] = settings.learning_rate * run.cool_down()
         for _ in range(settings.epochs):
             loss, kl = backward(model, reference, rollouts, advantages.flatten(), settings)
             gradient_norm = torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
@@ -91,13 +91,9 @@ def main(settings: Settings) -> None:
             tool_seconds=sampler.tool_seconds,
             update_seconds=time.perf_counter() - sampled,
         )
-        tied_steps = 0 if figures["untied"] else tied_steps + 1
-        if tied_steps == TIED_STEPS_TO_WARN:
-            run.say(
-                f"warning: every group has been tied for {tied_steps} steps, so nothing is being "
-                "learnt. If the reward is near 1, try harder questions. If not, try a higher "
-                "--temperature, --noise-std or --group-size, or more SFT on questions like these."
-            )
+        if settings.show_group and step % settings.show_group == 0:
+            run.say(f"\nstep {step}: {show_group(model, rollouts, rewards, advantages)}")
+        alarm.note(figures["untied"] > 0)
 
 
 def backward(
@@ -131,19 +127,6 @@ def backward(
     tokens = sum(len(rollout.log_probs) for rollout in rollouts)
     average_gradients(model, tokens)
     return total_loss / max(1, tokens), total_kl / max(1, replayed)
-
-
-def describe(rollouts: list[Rollout]) -> dict[str, float]:
-    """Figures that explain a run: is it still exploring, calling tools well, and finishing?"""
-    log_probs = torch.cat([rollout.log_probs for rollout in rollouts])
-    results = [call.result for rollout in rollouts for call in rollout.calls]
-    return {
-        "entropy": float(-log_probs.sum()) / max(1, len(log_probs)),  # as sampled, nats a token
-        "reply_tokens": len(log_probs) / len(rollouts),
-        "calls": len(results) / len(rollouts),
-        "call_errors": sum(result.startswith("error") for result in results) / max(1, len(results)),
-        "unfinished": sum(rollout.finish != "eos" for rollout in rollouts) / len(rollouts),
-    }
 
 
 if __name__ == "__main__":

@@ -11,13 +11,16 @@ from dataclasses import dataclass
 from functools import partial
 
 import torch
+from torch import nn
 
-from tinyreasoner import CharTokenizer, InputError, TinyReasonerModel, demonstration, load
+from tinyreasoner import CharTokenizer, InputError, TinyReasonerModel, demonstration, load, lora
 from tinyreasoner.batches import Batches, by_length
 from tinyreasoner.demonstration import Demonstration
 from tinyreasoner.distributed import average_gradients
 from tinyreasoner.muon import Muon
+from tinyreasoner.noise import read_noisily
 from tinyreasoner.objectives import smoothed_cross_entropy
+from tinyreasoner.predict_ahead import AheadHeads
 from tinyreasoner.run import Run, RunSettings
 from tinyreasoner.settings import option, run_command
 
@@ -33,9 +36,15 @@ class Settings(RunSettings):
     derail: float = option(0.1, "share of replies that show how to stop when lost", high=1)
     hidden_size: int = option(128, "the LSTM's width; --init has its own", low=1, high=4096)
     no_copy: bool = option(False, "a plain LSTM, with no copy head")
+    noise_std: float = option(0.0, "of hidden-state noise to learn under, as in GRPO")
+    lora: int = option(0, "train only adapters of this rank on --init; 0 trains all", high=256)
+    predict_ahead: int = option(0, "extra heads, each to guess one token further on", high=16)
+    ahead_weight: float = option(0.1, "of the extra heads' losses")
 
 
 def main(settings: Settings) -> None:
+    if settings.lora and not settings.init:
+        raise InputError("--lora adapts a trained model: name one with --init")
     run, tokenizer = Run(settings), CharTokenizer()
     if run.start_from:
         model, _ = load(run.start_from)
@@ -46,23 +55,25 @@ def main(settings: Settings) -> None:
     if settings.no_copy and model.copy_head:
         raise InputError("--no-copy cannot remove the copy head of --init")
     model.to(run.device)
-    optimizers = make_optimizers(model, settings)
+    extras = lora.attach(model, settings.lora) if settings.lora else {}
+    ahead = AheadHeads(settings.predict_ahead, model.lstm.hidden_size).to(run.device)
+    trained = nn.ModuleList([model, ahead])
+    optimizers = make_optimizers(trained, settings)
 
     fault = partial(demonstration.fault, tokenizer=tokenizer, max_len=settings.max_len)
     batches = Batches(settings, "sft", settings.batch_size, fault)
 
-    for step in run.steps(model, **optimizers):
+    for step in run.steps(model, ahead=ahead, **optimizers, **extras):
         rows = []
         for example in batches[step]:
             row, rng = demonstration.encode(example, tokenizer), random.Random(f"{step} {example}")
             derailed = rng.random() < settings.derail and not example.is_text
             rows.append(demonstration.derail(row, tokenizer, rng) if derailed else row)
-        loss, exact = backward(model, rows, settings.label_smoothing)
-        gradient_norm = torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        loss, exact = backward(model, ahead, rows, settings, run.generator())
+        gradient_norm = nn.utils.clip_grad_norm_(trained.parameters(), 1.0)
 
         # Warm up for 20 steps, hold, and fall to zero over the last 40%.
-        left = 1 - (step - 1) / settings.steps
-        rate = settings.learning_rate * min(step / 20, 1, left / 0.4)
+        rate = settings.learning_rate * min(step / 20, run.cool_down())
         for optimizer in optimizers.values():
             optimizer.param_groups[0]["lr"] = rate
             optimizer.step()
@@ -70,34 +81,39 @@ def main(settings: Settings) -> None:
 
 
 def backward(
-    model: TinyReasonerModel, rows: list[Demonstration], smoothing: float
+    model: TinyReasonerModel,
+    ahead: AheadHeads,
+    rows: list[Demonstration],
+    settings: Settings,
+    generator: torch.Generator,
 ) -> tuple[float, float]:
     """Set the gradient of the mean loss. Return it, and the share of rows with no wrong token."""
-    model.zero_grad()
+    trained = nn.ModuleList([model, ahead])
+    trained.zero_grad()
     total, tokens, exact = 0.0, 0, 0
     # Padding is wasted work on a CPU. A GPU would rather have everything at once.
     budget = 2048 if model.device.type == "cpu" else 1 << 17
     for group in by_length(rows, lambda row: len(row.ids), budget):
         ids, mask = demonstration.pad(group, model.device)
         inputs, targets = ids[:, :-1], ids[:, 1:][mask]
-        log_probs = model.predict(inputs, model.read(inputs), mask)  # (targets, vocabulary)
-        loss = smoothed_cross_entropy(log_probs, targets, smoothing).sum()
-        loss.backward()
+        states = read_noisily(model, inputs, settings.noise_std, generator)
+        log_probs = model.predict(inputs, states, mask)  # (targets, vocabulary)
+        loss = smoothed_cross_entropy(log_probs, targets, settings.label_smoothing).sum()
+        (loss + settings.ahead_weight * ahead(model, states, ids, mask)).backward()
 
         wrong = mask.masked_scatter(mask, log_probs.argmax(dim=1) != targets)
         total, tokens = total + loss.item(), tokens + len(targets)
         exact += int((~wrong.any(dim=1)).sum())
-    average_gradients(model, tokens)
+    average_gradients(trained, tokens)
     return total / tokens, exact / len(rows)
 
 
-def make_optimizers(
-    model: TinyReasonerModel, settings: Settings
-) -> dict[str, torch.optim.Optimizer]:
+def make_optimizers(trained: nn.Module, settings: Settings) -> dict[str, torch.optim.Optimizer]:
     """Muon for the matrices inside the model; Adam for its two ends, and for vectors."""
     inner = {
-        parameter: parameter.ndim == 2 and name.startswith(("lstm", "copy_head"))
-        for name, parameter in model.named_parameters()
+        parameter: parameter.ndim == 2 and ("lstm" in name or "copy_head" in name)
+        for name, parameter in trained.named_parameters()
+        if parameter.requires_grad
     }
     matrices, others = [p for p in inner if inner[p]], [p for p in inner if not inner[p]]
     return {

@@ -35,9 +35,8 @@ def copy_head(checkpoint: str) -> None:
     for targets in (64, 128):
         mask = [False] * (128 - targets) + [True] * targets
         rows = [Demonstration(ids, mask) for ids in torch.randint(12, 108, (32, 129)).tolist()]
-        steps = {
-            name: partial(train_sft.backward, model, rows, 0.01) for name, model in models.items()
-        }
+        rest = train_sft.AheadHeads(0, 1), rows, train_sft.Settings(), torch.Generator()
+        steps = {name: partial(train_sft.backward, model, *rest) for name, model in models.items()}
         times = side_by_side(steps, rounds=11)
         ratio = times["copy"] / times["plain"]
         print(f"copy head, {targets} targets a row: {ratio:.2f}x the plain LSTM")

@@ -4,7 +4,7 @@ import pytest
 from conftest import run_script
 
 import evaluate
-import sample
+from tinyreasoner import display
 from tinyreasoner.evaluation import score
 
 
@@ -27,9 +27,11 @@ def test_a_pipe_is_read_a_question_a_line():
 
 def test_calls_and_results_stand_apart(tokenizer, scripted):
     rollout = scripted("q", "So: [SYMPY]6*7[CAPABILITY_STOP]___Answer: 42[EOS]")
-    assert sample.render(rollout, tokenizer, False) == "So: [SYMPY] 6*7 -> 42\nAnswer: 42"
-    coloured = sample.render(rollout, tokenizer, True)
-    assert f"{sample.CALL}[SYMPY] 6*7{sample.PLAIN} -> {sample.RESULT}42{sample.PLAIN}" in coloured
+    assert display.render(rollout, tokenizer, False) == "So: [SYMPY] 6*7 -> 42\nAnswer: 42"
+    coloured = display.render(rollout, tokenizer, True)
+    assert (
+        f"{display.CALL}[SYMPY] 6*7{display.PLAIN} -> {display.RESULT}42{display.PLAIN}" in coloured
+    )
 
 
 @pytest.mark.parametrize(

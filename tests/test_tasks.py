@@ -20,7 +20,7 @@ def calls(example):
     return CALL.findall(example.completion)
 
 
-@pytest.mark.parametrize("wordings", ["all", "held-out"])
+@pytest.mark.parametrize("wordings", ["all", "reserve", "held-out"])
 @pytest.mark.parametrize("family", tasks.FAMILIES)
 def test_examples_are_whole_usable_and_repeatable(family, wordings, tokenizer):
     made = examples(family, wordings=wordings)
@@ -98,12 +98,13 @@ def test_refusals_after_an_error_try_twice():
         assert all(result.startswith("error") for _, result in calls(example))
 
 
-def test_every_story_can_be_told(monkeypatch):
-    for plot in scenes.plots(False) + scenes.plots(True):
-        monkeypatch.setattr(stories, "plots", lambda _, plot=plot: [plot])
+@pytest.mark.parametrize("folder", ["stories", "variations", "reserve/stories"])
+def test_every_story_can_be_told(folder):
+    assert len(scenes.plots(folder)) > 1000
+    for plot in scenes.plots(folder):
         for seed in range(10):
             try:
-                example = stories.make(Writer(str(seed)))
+                example = stories.demonstrate(Writer(str(seed)), plot)
                 break
             except BadDraw:
                 example = None
@@ -113,8 +114,13 @@ def test_every_story_can_be_told(monkeypatch):
 
 def test_what_is_held_out_is_never_trained_on():
     for name in sections():
-        assert not set(_wordings(name, True)) & set(_wordings(name, False)), name
-    assert not {str(plot) for plot in scenes.plots(True)} & {str(p) for p in scenes.plots(False)}
+        trained = _wordings(name, False) + sections("reserve/wordings").get(name, [])
+        assert not set(_wordings(name, True)) & set(trained), name
+    trained, held_out = (
+        {str(plot) for folder in ("stories", "variations") for plot in scenes.plots(folder, flag)}
+        for flag in (False, True)
+    )
+    assert not held_out & (trained | set(map(str, scenes.plots("reserve/stories"))))
     seen, new = (
         {w for ws in vocabulary._words(flag).values() for w in ws} for flag in (False, True)
     )

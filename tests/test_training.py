@@ -150,7 +150,7 @@ def test_divergence_stops_the_run_and_keeps_a_good_checkpoint(main, settings, tm
 
 
 def test_a_long_stretch_of_ties_gets_a_warning(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr(train_grpo, "is_right", lambda *_: False)
+    monkeypatch.setitem(train_grpo.REWARDS, "right", lambda *_: False)
     train_grpo.main(grpo(tmp_path, steps=22, batch_size=1, temperature=0.5))
     assert capsys.readouterr().err.count("tied for 20 steps") == 1
 

@@ -20,7 +20,8 @@ def gradient(model):
 def gradients(examples, rollouts, advantages):
     """SFT's, and GRPO's for each row of `advantages`."""
     model, tokenizer = load()
-    train_sft.backward(model, [demonstration.encode(e, tokenizer) for e in examples], 0.01)
+    rows = [demonstration.encode(example, tokenizer) for example in examples]
+    train_sft.backward(model, train_sft.AheadHeads(0, 1), rows, train_sft.Settings(), None)
     found = [gradient(model)]
     for row in advantages:
         train_grpo.backward(model, model, rollouts, row, train_grpo.Settings())

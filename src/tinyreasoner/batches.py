@@ -22,8 +22,9 @@ class QuestionSettings(CommonSettings):
     )
     wordings: str = option(
         "all",
-        "without --data: a dozen of the four operations, all for training, or those kept out of it",
-        choices=("basic", "all", "held-out"),
+        "without --data: a dozen of the four operations, all that SFT demonstrates, others "
+        "reserved for GRPO, or those kept out of both",
+        choices=("basic", "all", "reserve", "held-out"),
     )
 
     def __post_init__(self) -> None:
@@ -61,8 +62,13 @@ class Batches:
                 self.settings.wordings,
                 max_len=self.settings.max_len,
             )
-        epoch, place = divmod(index, len(self.rows))
-        return self.rows[_shuffled(len(self.rows), f"{self.seed} {epoch}")[place]]
+        return pick(self.rows, index, self.seed)
+
+
+def pick(rows: Sequence[Row], index: int, seed: str) -> Row:
+    """Item `index` of an endless stream that goes through `rows` in a new order each epoch."""
+    epoch, place = divmod(index, len(rows))
+    return rows[_shuffled(len(rows), f"{seed} {epoch}")[place]]
 
 
 @lru_cache(maxsize=1)

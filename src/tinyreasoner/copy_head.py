@@ -38,6 +38,7 @@ class CopyHead(nn.Module):
         self.recall_query = nn.Linear(hidden_size, HERE)
         self.recall_to_state = nn.Linear(KEY_SIZE, hidden_size)
         self.recall_to_logits = nn.Linear(KEY_SIZE, vocab_size)
+        self.share_out = nn.Softmax(dim=2)  # a module, so that `--explain` can watch it
         with torch.no_grad():  # from the start, longer matches are better
             self.bonus.bias.copy_(0.7 * torch.arange(MAX_MATCH + 1))
 
@@ -72,7 +73,7 @@ class CopyHead(nn.Module):
 
         # Merge them with the vocabulary.
         scores.masked_fill_(future | (ids < FIRST_WRITABLE)[:, None], NEVER)
-        shares = torch.cat([logits, scores], dim=2).softmax(dim=2)
+        shares = self.share_out(torch.cat([logits, scores], dim=2))
         written, copied = shares.split([logits.shape[2], ids.shape[1]], dim=2)
         merged = written.scatter_add(2, ids[:, None].expand_as(copied), copied)
         return merged.clamp_min(1e-30).log()

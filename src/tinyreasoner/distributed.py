@@ -51,7 +51,7 @@ def average_gradients(model: nn.Module, tokens: int) -> None:
     Averaging the ranks' own means would overweight a rank with few tokens. A rank with nothing to
     learn from has no gradients, and adds zeros.
     """
-    parameters = list(model.parameters())
+    parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
     pieces = [(torch.zeros_like(p) if p.grad is None else p.grad).flatten() for p in parameters]
     flat = total(torch.cat([*pieces, pieces[0].new_full([1], tokens)]))
     means = flat[:-1] / flat[-1].clamp_min(1)

@@ -48,7 +48,7 @@ class TinyReasonerModel(nn.Module):
 
     @property
     def device(self) -> torch.device:
-        return self.embedding.weight.device
+        return self.norm.weight.device
 
     def forward(
         self, ids: Tensor, hidden: tuple[Tensor, ...] | None = None

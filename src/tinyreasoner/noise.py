@@ -12,6 +12,7 @@ from torch import Tensor
 
 from .model import TinyReasonerModel
 from .rollout import Draft
+from .tokenizer import REPLY
 
 
 class NoiseRecord:
@@ -31,7 +32,11 @@ class NoiseRecord:
         source = self.generator.device if self.generator else self.device
         noise = torch.empty(self.layers, 2, len(drafts), self.width, device=source)
         noise = noise.normal_(std=self.std, generator=self.generator).to(self.device)
-        self.steps.append((drafts, noise))
+        self.steps.append((drafts, self.shape(noise, drafts)))
+        return self.steps[-1][1]
+
+    def shape(self, noise: Tensor, drafts: list[Draft]) -> Tensor:
+        """The same everywhere. experiments/shelf/exploration.py tries other shapes."""
         return noise
 
     def by_draft(self) -> dict[Draft, Tensor]:
@@ -46,3 +51,16 @@ class NoiseRecord:
                 pieces[draft].append(piece)
         self.steps.clear()
         return {draft: torch.cat(own)[: draft.steps + 1] for draft, own in pieces.items()}
+
+
+def read_noisily(
+    model: TinyReasonerModel, ids: Tensor, std: float, generator: torch.Generator
+) -> Tensor:
+    """`model.read`, with fresh noise where a rollout would meet it. This is SFT under noise."""
+    if std == 0:
+        return model.read(ids)
+    rows, length = ids.shape
+    shape = length, model.lstm.num_layers, 2, rows, model.lstm.hidden_size
+    noise = std * torch.randn(shape, generator=generator, device=ids.device)
+    in_reply = (ids == REPLY).cumsum(dim=1).roll(-1, dims=1).T  # is the next token in the reply?
+    return model.read_stepwise(ids, noise=noise * in_reply[:, None, None, :, None])[0]

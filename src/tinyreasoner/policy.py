@@ -14,35 +14,43 @@ from .model import State, TinyReasonerModel, rule_out
 from .rollout import Rollout
 from .tokenizer import PAD
 
+TOKENS_AT_ONCE = 12288  # to replay in one piece, which bounds the memory of an update
+
 
 def replay(model: TinyReasonerModel, rollouts: Sequence[Rollout]) -> Tensor:
     """Log-probabilities (rows, longest - 1), aligned with each rollout's mask and 0 outside it."""
-    device = model.device
-    mask = pad_sequence([rollout.mask for rollout in rollouts], batch_first=True).to(device)
-    aligned = torch.zeros(mask.shape, device=device)
+    mask = pad_sequence([rollout.mask for rollout in rollouts], batch_first=True).to(model.device)
+    aligned = torch.zeros(mask.shape, device=model.device)
     rollouts = [rollout for rollout in rollouts if len(rollout.log_probs)]
-    if not rollouts:
-        return aligned
+    return aligned.masked_scatter(mask, choices(model, rollouts)[0]) if rollouts else aligned
 
-    # Lay the rows out as the sampler did, with every [REPLY] in the same column.
+
+def choices(model: TinyReasonerModel, rollouts: Sequence[Rollout]) -> tuple[Tensor, Tensor]:
+    """Log-probabilities of what was chosen (tokens,), and of all else (tokens, vocabulary)."""
+    tokens = torch.cat([r.ids[1:][r.mask] for r in rollouts]).to(model.device)
+    temperatures = torch.cat([torch.full_like(r.log_probs, r.temperature or 1) for r in rollouts])
+    logits = model.predict(*reread(model, rollouts))
+    log_probs = tempered(logits, temperatures.to(model.device)[:, None])
+    return log_probs.gather(1, tokens[:, None])[:, 0], log_probs
+
+
+def reread(model: TinyReasonerModel, rollouts: Sequence[Rollout]) -> tuple[Tensor, Tensor, Tensor]:
+    """Ids, states, and where a choice came next. As in the sampler, `[REPLY]`s share a column."""
     starts = [rollout.reply_start for rollout in rollouts]
     questions = [r.ids[:start].tolist() for r, start in zip(rollouts, starts)]
     replies = pad_sequence([r.ids[start:] for r, start in zip(rollouts, starts)], batch_first=True)
     chosen = pad_sequence([r.mask[start:] for r, start in zip(rollouts, starts)], batch_first=True)
-    replies, chosen = replies.to(device), chosen.to(device)
+    replies, chosen = replies.to(model.device), chosen.to(model.device)
     noise = stack_noise(model, rollouts, replies.shape[1])
 
     ids, states, rows, state = read_questions(model, questions, None if noise is None else noise[0])
     later_noise = None if noise is None else noise[1:]
     reply_states, _ = model.read_stepwise(replies[:, :-1], state, later_noise)
-    logits = model.predict(
-        ids=torch.cat([ids[rows], replies[:, :-1]], dim=1),
-        states=torch.cat([states.index_select(0, rows), reply_states], dim=1),
-        wanted=torch.nn.functional.pad(chosen, (ids.shape[1], 0)),
-    )  # (chosen tokens, vocabulary)
-    temperatures = torch.tensor([rollout.temperature or 1.0 for rollout in rollouts], device=device)
-    log_probs = tempered(logits, temperatures.repeat_interleave(chosen.sum(dim=1))[:, None])
-    return aligned.masked_scatter(mask, log_probs.gather(1, replies[:, 1:][chosen][:, None]))
+    return (
+        torch.cat([ids[rows], replies[:, :-1]], dim=1),
+        torch.cat([states.index_select(0, rows), reply_states], dim=1),
+        torch.nn.functional.pad(chosen, (ids.shape[1], 0)),
+    )
 
 
 def read_questions(
@@ -66,7 +74,9 @@ def read_questions(
     return ids, states, rows, state
 
 
-def stack_noise(model: TinyReasonerModel, rollouts: list[Rollout], length: int) -> Tensor | None:
+def stack_noise(
+    model: TinyReasonerModel, rollouts: Sequence[Rollout], length: int
+) -> Tensor | None:
     """The rollouts' noise as one tensor: (length, layers, 2, rows, width)."""
     if all(rollout.noise is None for rollout in rollouts):
         return None

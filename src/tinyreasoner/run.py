@@ -17,7 +17,7 @@ import random
 import signal
 import sys
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +34,7 @@ from .paths import SHIPPED_MODEL
 from .settings import flag, option
 
 FILES = ("resume.pt", "model.pt", "config.json", "metrics.jsonl")
-MAY_CHANGE = ("out", "resume", "overwrite", "save_every")  # they leave the result alone
+MAY_CHANGE = ("out", "resume", "overwrite", "save_every", "show_group")  # they leave results alone
 
 
 @dataclass
@@ -59,8 +59,9 @@ class Run:
         # What must be the same on resuming.
         self.identity = {flag(k): v for k, v in asdict(settings).items() if k not in MAY_CHANGE}
         self.identity["processes"] = distributed.world_size()
-        if Path(settings.data).is_file():
-            self.identity["checksum of --data"] = _checksum(Path(settings.data))
+        for name, value in asdict(settings).items():
+            if name.endswith("data") and Path(value).is_file():
+                self.identity[f"checksum of {flag(name)}"] = _checksum(Path(value))
 
         if settings.resume and settings.overwrite:
             raise InputError("choose one of --resume and --overwrite")
@@ -82,9 +83,13 @@ class Run:
         if not training:
             raise InputError(f"{self.start_from} holds weights alone, and no run to resume")
         self.step, self.saved = training["step"], training["parts"]
+        # A setting that is newer than the run was, in effect, at its default.
+        defaults = {
+            flag(f.name): f.default for f in fields(self.settings) if f.name not in MAY_CHANGE
+        }
         changes = [
             f"{name} was {old!r} and is now {self.identity.get(name)!r}"
-            for name, old in training["identity"].items()
+            for name, old in (defaults | training["identity"]).items()
             if old != self.identity.get(name)
         ]
         if changes:
@@ -117,6 +122,10 @@ class Run:
         if self.step < total:
             self.say("stopped early: add --resume to the same command to go on")
             sys.exit(128 + self.signal)
+
+    def cool_down(self) -> float:
+        """A factor for the learning rate: 1, and then a fall to zero over the last 40% of steps."""
+        return min(1, (1 - (self.step - 1) / self.settings.steps) / 0.4)
 
     def generator(self) -> torch.Generator:
         """This step's and this rank's own source of randomness."""

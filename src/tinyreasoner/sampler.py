@@ -30,6 +30,7 @@ class Sampler:
         dispatch: Callable[[str, str], str] = dispatch_capability,
     ) -> None:
         self.model, self.tokenizer, self.dispatch = model.to(device), tokenizer, dispatch
+        self.noise_source: Callable[..., NoiseRecord] = NoiseRecord  # experiments bring others
         self.tool_seconds = 0.0  # spent in tools by the last `generate`
 
     def generate(
@@ -57,8 +58,11 @@ class Sampler:
             for _ in range(group_size)
         ]
         with_room = [draft for draft in drafts if not draft.finish]
-        noise = self._write(with_room, temperature, top_k, noise_std, generator)
-        return [draft.close(temperature, noise.get(draft)) for draft in drafts]
+        noise = self.noise_source(self.model, noise_std, generator)
+        if with_room:
+            self._write(with_room, temperature, top_k, noise, generator)
+        met = noise.by_draft()
+        return [draft.close(temperature, met.get(draft)) for draft in drafts]
 
     @torch.inference_mode()
     def _write(
@@ -66,14 +70,11 @@ class Sampler:
         drafts: list[Draft],
         temperature: float,
         top_k: int,
-        noise_std: float,
+        noise: NoiseRecord,
         generator: torch.Generator | None,
-    ) -> dict[Draft, Tensor]:
-        """Take every draft to its end, and return the noise that each one met."""
-        if not drafts:
-            return {}
+    ) -> None:
+        """Take every draft to its end."""
         model, device = self.model, self.model.device
-        noise = NoiseRecord(model, noise_std, generator)
         ids, states, rows, state = read_questions(
             model, [draft.ids[:-1] for draft in drafts], noise.draw(drafts)
         )
@@ -100,7 +101,6 @@ class Sampler:
                 state = [(h[rows], c[rows]) for h, c in state]
                 if memory:
                     memory.select(rows)
-        return noise.by_draft()
 
     def _call(self, tool: str, payload: str) -> str:
         start = time.perf_counter()

@@ -1,10 +1,7 @@
 """Each script's settings are a dataclass. This turns one into flags, and checks them early."""
 
 import argparse
-import io
 import math
-import os
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, TypeVar
@@ -12,7 +9,7 @@ from typing import Any, TypeVar
 import torch
 
 from .capabilities.dictionary import wordnet_folder
-from .errors import InputError
+from .errors import InputError, one_line_errors
 
 
 def option(
@@ -40,9 +37,16 @@ class CommonSettings:
     def __post_init__(self) -> None:
         for item in fields(self):
             value, (low, high) = getattr(self, item.name), item.metadata["range"]
+            if (choices := item.metadata["choices"]) and value not in choices:
+                raise InputError(f"{flag(item.name)} must be one of {', '.join(choices)}")
             if item.type in (int, float) and not (low <= value <= high and value < math.inf):
                 bounds = f"at least {low}" if high == math.inf else f"from {low} to {high}"
                 raise InputError(f"{flag(item.name)} must be {bounds}, not {value}")
+
+    @classmethod
+    def from_flags(cls: type["Settings"], given: dict[str, Any]) -> "Settings":
+        """Settings from just the flags that were typed."""
+        return cls(**given)
 
     def set_up(self) -> torch.device:
         """Check that this machine can do the work, and return the device to do it on."""
@@ -64,32 +68,24 @@ Settings = TypeVar("Settings", bound=CommonSettings)
 def run_command(
     main: Callable[[Settings], None], settings: type[Settings], doc: str | None
 ) -> None:
-    """Call `main` with settings from the command line. What a user can mend is one line."""
+    """Call `main` with settings from the command line."""
     parser = argparse.ArgumentParser(
-        description=doc, formatter_class=argparse.RawDescriptionHelpFormatter
+        description=doc,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        argument_default=argparse.SUPPRESS,
     )
     for item in reversed(fields(settings)):  # the script's own come first
         about = item.metadata["help"]
         if item.type is bool:
             parser.add_argument(flag(item.name), action="store_true", help=about)
         elif isinstance(item.default, tuple):
-            parser.add_argument(item.name, nargs="*", help=about)
+            parser.add_argument(item.name, nargs="*", default=(), help=about)
         else:
             parser.add_argument(
                 flag(item.name),
                 type=type(item.default),
-                default=item.default,
                 choices=item.metadata["choices"] or None,
-                help=about + (" (default: %(default)s)" if item.default != "" else ""),
+                help=about + (f" (default: {item.default})" if item.default != "" else ""),
             )
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a user's text must print in any locale
-        sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        main(settings(**vars(parser.parse_intermixed_args())))
-    except BrokenPipeError:  # as in `sample.py | head`; Python would flush again on the way out
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(1)
-    except (InputError, OSError) as error:
-        sys.exit(f"error: {error}")
-    except KeyboardInterrupt:
-        sys.exit(130)
+    with one_line_errors():
+        main(settings.from_flags(vars(parser.parse_intermixed_args())))

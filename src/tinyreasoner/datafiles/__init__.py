@@ -3,22 +3,28 @@
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from decimal import Decimal
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from ..errors import InputError
 from ..example import Example
 from ..lookalikes import warn_of_unknown
 from .answers import NUMBER_WITH_WORDS, clean_answer, decimal_marks
+from .cells import as_text, chat, is_blank
 from .formats import read_table
 from .records import Record, column_key
 
 if TYPE_CHECKING:
     from ..settings import CommonSettings
 
-MAX_ROW_CHARACTERS = 100_000
+
+class _Placed(Protocol):
+    @property
+    def place(self) -> str: ...
+
+
+Row = TypeVar("Row", bound=_Placed)
 
 
 def read_examples(
@@ -30,9 +36,7 @@ def read_examples(
     examples = []
     for record in records:
         try:
-            if any(
-                value not in (None, "") and str(value).strip() for value in record.cells.values()
-            ):
+            if not is_blank(record.cells):
                 examples.append(columns.example(record))
         except InputError as error:
             raise InputError(f"{path}, {record.place}: {error}") from None
@@ -56,12 +60,25 @@ def read_examples(
 def read_usable(
     settings: "CommonSettings", fault: Callable[[Example], str | None]
 ) -> list[Example]:
-    """The rows of --data in which `fault` finds none. The others are reported, by cause."""
-    path, usable, skipped = settings.data, [], defaultdict(list)
-    for row in read_examples(
-        path, settings.prompt_column, settings.answer_column, settings.encoding
-    ):
-        if cause := fault(row) if row.prompt else "no prompt":
+    """The rows of --data in which `fault` finds none, with a warning of anything odd in them."""
+    path = settings.data
+    rows = read_examples(path, settings.prompt_column, settings.answer_column, settings.encoding)
+    usable = keep_usable(path, rows, lambda row: fault(row) if row.prompt else "no prompt")
+    if worded := [row for row in usable if NUMBER_WITH_WORDS.fullmatch(row.answer or "")]:
+        print(
+            f"warning: {path}: {len(worded)} answers are more than a number, and match only that "
+            f"exact text ({worded[0].place}: {worded[0].answer})",
+            file=sys.stderr,
+        )
+    warn_of_unknown(row.prompt + row.completion for row in usable)
+    return usable
+
+
+def keep_usable(path: str, rows: list[Row], fault: Callable[[Row], str | None]) -> list[Row]:
+    """The rows that have no fault. The others are reported, by cause."""
+    usable, skipped = [], defaultdict(list)
+    for row in rows:
+        if cause := fault(row):
             skipped[cause].append(row.place)
         else:
             usable.append(row)
@@ -70,16 +87,9 @@ def read_usable(
         for cause, places in skipped.items()
     )
     if not usable:
-        raise InputError(f"{path} has no usable row: {report}")
+        raise InputError(f"{path} has no usable row: {report or 'all are empty'}")
     if skipped:
         print(f"warning: {path}: rows left out: {report}", file=sys.stderr)
-    if worded := [row for row in usable if NUMBER_WITH_WORDS.fullmatch(row.answer or "")]:
-        print(
-            f"warning: {path}: {len(worded)} answers are more than a number, and match only that "
-            f"exact text ({worded[0].place}: {worded[0].answer})",
-            file=sys.stderr,
-        )
-    warn_of_unknown(row.prompt + row.completion for row in usable)
     return usable
 
 
@@ -118,40 +128,19 @@ class _Columns:
         source = next(role for role in ("prompt", "question", "messages", "text") if role in cells)
         prompt, completion = cells[source], cells.get("completion")
         if isinstance(prompt, list):
-            prompt, completion = _chat(
+            prompt, completion = chat(
                 prompt + completion if isinstance(completion, list) else prompt, completion
             )
-        completion = _text(completion)
+        completion = as_text(completion)
         answer = cells.get("answer", "")
         return Example(
-            prompt=_text(prompt),
-            answer=None if answer is None else _text(answer),
+            prompt=as_text(prompt),
+            answer=None if answer is None else as_text(answer),
             completion=completion,
-            kind=_text(cells.get("kind")) or "all",
+            kind=as_text(cells.get("kind")) or "all",
             is_text=source == "text" and not completion,
             place=record.place,
         )
-
-
-def _chat(messages: list[Any], completion: Any) -> tuple[Any, Any]:
-    """The question and the reply of a one-turn chat. The model has no system prompt."""
-    if not all(isinstance(message, dict) and "content" in message for message in messages):
-        raise InputError("each message needs a role and a content")
-    turns = [message for message in messages if message.get("role") != "system"]
-    if [turn.get("role") for turn in turns] not in (["user"], ["user", "assistant"]):
-        raise InputError("messages must be one from the user, then at most one from the assistant")
-    return turns[0]["content"], turns[1]["content"] if turns[1:] else completion
-
-
-def _text(cell: Any) -> str:
-    if isinstance(cell, Decimal) and abs(cell.adjusted()) <= MAX_ROW_CHARACTERS:
-        cell = format(cell, "f")
-    if not isinstance(cell, str | bool | None):
-        raise InputError(f"expected text or a number, not {str(cell)[:40]}")
-    text = "" if cell is None else str(cell)
-    if len(text) > MAX_ROW_CHARACTERS:
-        raise InputError(f"a cell is over the limit of {MAX_ROW_CHARACTERS:,} characters")
-    return text.strip()
 
 
 def _no_column(wanted: str, found: Iterable[str]) -> str:

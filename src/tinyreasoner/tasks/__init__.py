@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from ..errors import InputError
 from ..example import Example
+from ..rollout import Rollout
 from ..tokenizer import CharTokenizer
 from . import (
     algebra,
@@ -17,12 +18,13 @@ from . import (
     refusals,
     spelling,
     stories,
+    variations,
 )
 from .checker import check_answer, is_right
 from .reply import BadDraw
 from .writer import Writer
 
-__all__ = ["FAMILIES", "NAMES", "check_answer", "generate", "is_right", "parse_weights"]
+__all__ = ["FAMILIES", "NAMES", "REWARDS", "check_answer", "generate", "is_right", "parse_weights"]
 
 # Each family's generator, and its weight in the default mix.
 FAMILIES: dict[str, tuple[Callable[[Writer], Example], float]] = {
@@ -35,8 +37,12 @@ FAMILIES: dict[str, tuple[Callable[[Writer], Example], float]] = {
     "spelling": (spelling.make, 2),
     "stories": (stories.make, 52),
     "refusals": (refusals.make, 4),
+    "variations": (variations.make, 30),
 }
 NAMES = ", ".join(FAMILIES)
+
+# What GRPO can be asked to maximise, given a rollout and the expected answer.
+REWARDS: dict[str, Callable[[Rollout, str | None], float]] = {"right": is_right}
 
 
 def generate(

@@ -1,4 +1,4 @@
-"""Reads the scenes in data/stories/, whose format data/README.md gives."""
+"""Reads a folder of story scenes, whose format data/README.md gives."""
 
 import re
 from functools import cache
@@ -17,11 +17,12 @@ class Plot(NamedTuple):
 
 
 @cache
-def plots(held_out: bool) -> list[Plot]:
+def plots(folder: str, held_out: bool | None = None) -> list[Plot]:
+    """Those that are held out, those that are not, or by default all."""
     found = []
-    for path in sorted((DATA / "stories").glob("*.txt")):
+    for path in sorted((DATA / folder).glob("*.txt")):
         for index, scene in enumerate(path.read_text(encoding="utf-8").split("\n\n")):
-            if is_held_out(index) != held_out:
+            if held_out not in (None, is_held_out(index)):
                 continue
             lines = [line for line in scene.splitlines() if line and not line.startswith("#")]
             facts = [line for line in lines if not line.startswith("? ")]

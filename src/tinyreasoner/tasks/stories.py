@@ -20,7 +20,11 @@ PRONOUNS = {"he": ("he", "him", "his"), "she": ("she", "her", "her")}
 
 
 def make(writer: Writer) -> Example:
-    plot = writer.choice(plots(writer.held_out))
+    pool = plots("reserve/stories") if writer.from_reserve() else plots("stories", writer.held_out)
+    return demonstrate(writer, writer.choice(pool))
+
+
+def demonstrate(writer: Writer, plot: Plot) -> Example:
     text = _tell(writer, plot)
     forms = dict(NUMBER_SLOT.findall(text))  # in the order of the telling
     numbers = story_numbers.draw(writer, forms, plot.steps)

@@ -13,9 +13,9 @@ _WORD = re.compile(r"(?<![{\w])[A-Za-z]{3,}(?![\w}:])")  # and never a slot's na
 
 
 @cache
-def sections() -> dict[str, list[str]]:
+def sections(folder: str = "wordings") -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
-    for path in sorted((DATA / "wordings").glob("*.txt")):
+    for path in sorted((DATA / folder).glob("*.txt")):
         for line in path.read_text(encoding="utf-8").splitlines():
             if heading := re.fullmatch(r"\[([\w ]+)\]", line):
                 lines = found.setdefault(heading[1], [])
@@ -41,6 +41,7 @@ class Writer(random.Random):
     def __init__(self, seed: str, wordings: str = "all", new_words: bool = False) -> None:
         super().__init__(seed)
         self.basic, self.held_out = wordings == "basic", wordings == "held-out"
+        self.reserve = wordings == "reserve"
         self.new_words = new_words  # dictionary words kept for evaluation alone
 
     def __new__(cls, *args: object, **kwargs: object) -> "Writer":
@@ -48,6 +49,10 @@ class Writer(random.Random):
 
     def chance(self, probability: float) -> bool:
         return self.random() < probability
+
+    def from_reserve(self) -> bool:
+        """Mostly, with `--wordings reserve`. The rest are familiar, so that they stay learnt."""
+        return self.reserve and self.chance(0.75)
 
     def weighted(self, weights: Mapping[str, float]) -> str:
         return self.choices(list(weights), list(weights.values()))[0]
@@ -69,6 +74,8 @@ class Writer(random.Random):
         """A whole question, with its slots still open."""
         if self.basic:
             return self.line(f"basic {kind}")
+        if self.from_reserve() and (lines := sections("reserve/wordings").get(kind)):
+            return self.choose(self.choice(lines))
         if _wordings(f"{kind} phrase", self.held_out) and self.chance(0.45):
             frame = self.line("ask") if self.chance(0.7) else self.line("plain ask")
             return frame.replace("{x}", self.phrase(kind))

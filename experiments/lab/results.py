@@ -1,0 +1,68 @@
+"""Figures and tables from run folders. A variant is a list of folders, one for each seed."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from tinyreasoner import InputError
+
+Variants = Mapping[str, Sequence[Path]]
+
+
+def logged(folder: Path) -> list[dict[str, float]]:
+    *lines, _ = (folder / "metrics.jsonl").read_bytes().split(b"\n")  # a live run's last is cut
+    try:
+        return list(map(json.loads, lines))
+    except ValueError:
+        raise InputError(f"{folder / 'metrics.jsonl'} is not a run's log") from None
+
+
+def curve(folder: Path, metric: str) -> np.ndarray:
+    lines = logged(folder)
+    if not lines or metric not in lines[0]:
+        found = ", ".join(lines[0]) if lines else "no step yet"
+        raise InputError(f"{folder} has not logged {metric}; it has {found}")
+    return np.array([line[metric] for line in lines])
+
+
+def recorded(folders: Sequence[Path], *keys: str) -> list[float]:
+    """A figure from each folder's result.json, where there is one."""
+    values = []
+    for record in (folder / "result.json" for folder in folders):
+        value = json.loads(record.read_bytes()) if record.exists() else None
+        for key in keys:
+            value = value and value.get(key)
+        if value is not None:
+            values.append(value)
+    return values
+
+
+def interval(values: Sequence[float]) -> tuple[float, float]:
+    """95% for the median, by resampling the seeds. With few seeds it is merely their range."""
+    medians = np.median(np.random.default_rng(0).choice(values, (10_000, len(values))), axis=1)
+    low, high = np.quantile(medians, [0.025, 0.975])
+    return low, high
+
+
+def spread(values: Sequence[float], form: str = ".1f") -> list[str]:
+    """Median, range and interval, as cells of a table."""
+    ranges = (min(values), max(values)), interval(values)
+    return [f"{np.median(values):{form}}", *(f"{a:{form}} to {b:{form}}" for a, b in ranges)]
+
+
+def accuracies(folders: Sequence[Path]) -> list[float]:
+    return [100 * value for value in recorded(folders, "accuracy")]
+
+
+def cpu_seconds(folders: Sequence[Path]) -> str:
+    seconds = recorded(folders, "cpu_seconds")
+    return f"{np.median(seconds):.1f}" if seconds else ""
+
+
+def markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(
+        "| " + " | ".join(c.replace("|", "\\|") for c in line) + " |" for line in lines
+    )

@@ -1,0 +1,153 @@
+"""train_rl.py's settings. An algorithm is one row of a table, and any cell can be overridden."""
+
+import json
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from tinyreasoner import InputError
+from tinyreasoner.run import RunSettings
+from tinyreasoner.settings import flag, option
+from tinyreasoner.tasks import REWARDS
+
+from .exploration import NOISE_SHAPES
+from .kl import ESTIMATES
+from .losses import AGGREGATIONS
+
+COLUMNS = "advantage", "policy_loss", "aggregation", "kl", "kl_as", "kl_weight", "expert_weight"
+ALGORITHMS = {
+    "grpo": ("grpo", "clipped", "token-mean", "k3-clamped", "loss", 0.02, 0),
+    "dr-grpo": ("centred", "clipped", "seq-mean-token-sum-norm", "k3-clamped", "loss", 0, 0),
+    "rloo": ("rloo", "clipped", "token-mean", "k2", "loss", 0.001, 0),
+    "opmd": ("opmd", "opmd", "token-mean", "k2", "loss", 0.001, 0),
+    "ppo": ("gae", "clipped", "token-mean", "k1", "reward", 0.001, 0),
+    "reinforce++": ("reinforce++", "clipped", "token-mean", "k1", "reward", 0.001, 0),
+    "mix": ("grpo", "clipped", "token-mean", "k3-clamped", "loss", 0, 0.1),
+}
+NEED_A_GROUP = "grpo", "grpo-batch-scale", "centred", "rloo", "opmd", "reinforce++-baseline"
+NOT_IN_A_CONFIG = "config", "list", "print_config", "resume", "overwrite"
+ADDED_BY_A_RUN = "model", "processes", "recurrent_step"  # so that a run's config.json reads too
+
+
+@dataclass
+class Settings(RunSettings):
+    out: str = option("runs/rl", "the run's folder")
+    init: str = option("runs/sft/model.pt", "the checkpoint to start from")
+    steps: int = option(120, "batches in all", low=1)
+    batch_size: int = option(16, "questions a step", low=1)
+    group_size: int = option(8, "replies to each question", low=1)
+    reward: str = option("right", "what a reply earns", choices=tuple(REWARDS))
+    learning_rate: float = option(5e-4, "Adam's rate at its peak")
+    epochs: int = option(1, "updates on each batch", low=1)
+    lora: int = option(0, "train only adapters of this rank; 0 trains all", high=256)
+
+    temperature: float = option(1.0, "of sampling", low=0.01, high=100)
+    noise_std: float = option(0.1, "of the noise added to the hidden state")
+    noise_shape: str = option("even", "see shelf/exploration.py", choices=tuple(NOISE_SHAPES))
+    untied_target: float = option(0.0, "adapt the noise to untie this share of groups", high=1)
+    clean_replay: bool = option(False, "leave the noise out of the update, which biases it")
+
+    advantage: str = option("grpo", "its kind", choices=(*NEED_A_GROUP, "gae", "reinforce++"))
+    opmd_baseline: str = option("mean", "of OPMD's advantage", choices=("mean", "logavgexp"))
+    baseline_tau: float = option(1.0, "of the logavgexp baseline", low=1e-6)
+    gamma: float = option(1.0, "the discount for each token", high=1)
+    lam: float = option(1.0, "GAE's lambda: lower trusts the critic more", high=1)
+    critic_learning_rate: float = option(1e-3, "Adam's rate for the critic")
+    value_clip: float = option(0.5, "how far a value may move on one batch")
+
+    policy_loss: str = option("clipped", "its kind", choices=("clipped", "opmd"))
+    clip: float = option(0.2, "how far from 1 a probability ratio may earn", high=1)
+    clip_high: float = option(0.0, "another --clip for rises alone; DAPO's is 0.28")
+    dual_clip: float = option(0.0, "a cap above 1 on a bad token's ratio; 0 is none")
+    tau: float = option(1.0, "of OPMD's loss")
+    aggregation: str = option("token-mean", "of token losses", choices=AGGREGATIONS)
+    norm_length: int = option(32, "the constant of seq-mean-token-sum-norm", low=1)
+    entropy_weight: float = option(0.0, "of a bonus for doubt")
+
+    kl: str = option("k3-clamped", "the estimate of KL", choices=tuple(ESTIMATES))
+    kl_as: str = option("loss", "where KL acts", choices=("loss", "reward"))
+    kl_weight: float = option(0.02, "of the pull back to the start")
+    kl_times_ratio: bool = option(False, "weight the KL loss by the probability ratio")
+    kl_target: float = option(0.0, "adapt --kl-weight to hold KL here; 0 leaves it fixed")
+    kl_horizon: int = option(2000, "replies over which --kl-weight adapts", low=1)
+
+    expert_weight: float = option(0.0, "MIX's mu: the share of the loss that is SFT", high=1)
+    expert_ratio: float = option(0.1, "share of a batch that is demonstrations", 0.001, 0.99)
+    expert_data: str = option("", "a file of demonstrations, if not generated ones")
+
+    config: str = option("", "a JSON file of settings, which flags override")
+    print_config: bool = option(False, "print the resolved settings as JSON, and stop")
+    list: bool = option(False, "print the table of algorithms, and stop")
+    algorithm: str = option("grpo", "sets defaults: see --list", choices=tuple(ALGORITHMS))
+
+    @classmethod
+    def from_flags(cls, given: dict[str, Any]) -> "Settings":
+        """Flags override the config file, which overrides the algorithm's row."""
+        stored = read_config(given.pop("config")) if "config" in given else {}
+        name = stored.get("algorithm", given.get("algorithm", cls.algorithm))
+        if given.get("algorithm", name) != name:
+            raise InputError(f"--config is for --algorithm {name}, not {given['algorithm']}")
+        row = dict(zip(COLUMNS, ALGORITHMS.get(name, ())))
+        settings = cls(**row | stored | given)
+        for unused, needs in settings.unused().items():
+            default = row.get(unused, getattr(cls, unused))
+            if unused in given or stored.get(unused, default) != default:
+                raise InputError(f"{flag(unused)} does nothing in {name} here: it needs {needs}")
+        return settings
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.group_size < 2 and self.advantage in NEED_A_GROUP:
+            raise InputError(f"--group-size must be at least 2 for --advantage {self.advantage}")
+        if 0 < self.dual_clip <= 1:
+            raise InputError("--dual-clip must be above 1, or 0 for none")
+        if self.kl_target and self.batch_size * self.group_size >= 5 * self.kl_horizon:
+            raise InputError("--kl-horizon must be over a fifth of a batch's replies")
+
+    def unused(self) -> dict[str, str]:
+        """The settings that have no effect beside the others, and what each would need."""
+        gae, opmd, kl = self.advantage == "gae", self.advantage == "opmd", self.kl_weight > 0
+        rules = [
+            ("opmd_baseline", opmd, "--advantage opmd"),
+            ("baseline_tau", opmd and self.opmd_baseline != "mean", "--opmd-baseline logavgexp"),
+            ("gamma", self.advantage not in NEED_A_GROUP, "--advantage gae or reinforce++"),
+            ("lam critic_learning_rate value_clip", gae, "--advantage gae"),
+            ("clip clip_high dual_clip", self.policy_loss == "clipped", "--policy-loss clipped"),
+            ("tau", self.policy_loss == "opmd", "--policy-loss opmd"),
+            ("norm_length", "norm" in self.aggregation, "--aggregation seq-mean-token-sum-norm"),
+            ("kl kl_as kl_times_ratio kl_target", kl, "--kl-weight above 0"),
+            ("kl_times_ratio", self.kl_as == "loss", "--kl-as loss"),
+            ("kl_target", self.kl_as == "reward", "--kl-as reward"),
+            ("kl_horizon", self.kl_target > 0, "--kl-target"),
+            ("expert_ratio expert_data", self.expert_weight > 0, "--expert-weight above 0"),
+            ("noise_shape untied_target clean_replay", self.noise_std > 0, "--noise-std above 0"),
+        ]
+        return {name: needs for names, used, needs in rules if not used for name in names.split()}
+
+    def to_json(self) -> str:
+        left_out = {*self.unused(), *NOT_IN_A_CONFIG}
+        return json.dumps({k: v for k, v in asdict(self).items() if k not in left_out}, indent=2)
+
+
+def read_config(path: str) -> dict[str, Any]:
+    try:
+        stored = json.loads(Path(path).read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON: {error}") from None
+    if not isinstance(stored, dict):
+        raise InputError(f"{path} must hold one JSON object of settings")
+    types: dict[str, Any] = {item.name: item.type for item in fields(Settings)}
+    stored = {k: v for k, v in stored.items() if k not in NOT_IN_A_CONFIG + ADDED_BY_A_RUN}
+    for name, value in stored.items():
+        if name not in types:
+            raise InputError(f"{path}: there is no setting called {name!r}")
+        if type(value) is not types[name] and (type(value), types[name]) != (int, float):
+            raise InputError(f"{path}: {name} must be of type {types[name].__name__}: {value!r}")
+    return stored
+
+
+def table() -> str:
+    rows = [("--algorithm", *map(flag, COLUMNS))]
+    rows += [(name, *map(str, cells)) for name, cells in ALGORITHMS.items()]
+    widths = [max(map(len, column)) + 2 for column in zip(*rows)]
+    return "\n".join("".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -1,0 +1,28 @@
+"""Log-probabilities of fixed replies, at temperature 1 and with no noise."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from tinyreasoner import TinyReasonerModel, demonstration
+from tinyreasoner.batches import by_length
+from tinyreasoner.demonstration import Demonstration
+
+
+def token_log_probs(
+    model: TinyReasonerModel, rows: Sequence[Demonstration]
+) -> tuple[Tensor, Tensor]:
+    """Log-probabilities (rows, longest - 1), and their mask. Tool results score 0."""
+    ids, mask = demonstration.pad(list(rows), model.device)
+    log_probs = model.predict(ids[:, :-1], model.read(ids[:, :-1]), mask)
+    chosen = log_probs.gather(1, ids[:, 1:][mask][:, None])
+    return chosen.new_zeros(mask.shape).masked_scatter(mask, chosen), mask
+
+
+def reply_log_probs(model: TinyReasonerModel, rows: Sequence[Demonstration]) -> Tensor:
+    """The sum over each reply: (rows,)."""
+    sums = torch.zeros(len(rows), device=model.device)
+    for piece in by_length(range(len(rows)), lambda index: len(rows[index].ids), 4096):
+        sums[piece] = token_log_probs(model, [rows[index] for index in piece])[0].sum(dim=1)
+    return sums

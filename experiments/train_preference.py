@@ -1,0 +1,191 @@
+"""DPO and BCO: learn from replies that are marked better or worse, with no reward at all.
+
+    python experiments/train_preference.py --algorithm dpo --tasks operations
+    python experiments/train_preference.py --algorithm bco --data data/examples/preferences.jsonl
+
+With no file of preferences, each step samples replies and marks them by the answer checker.
+Watch `margin` grow: how much more the good replies have gained on the reference than the bad.
+"""
+
+import random
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import torch
+from shelf.matching import PromptClassifier
+from shelf.preference_losses import RewardShift, bco_loss, dpo_loss, matching_weights
+from shelf.preferences import Preference, Reply, from_group, read_preferences
+from shelf.scoring import reply_log_probs
+from shelf.start import single_process_run, with_reference
+from torch import Tensor
+from torch.nn.utils import clip_grad_norm_, parametrize
+
+from tinyreasoner import InputError, Sampler, TinyReasonerModel, evaluation, load
+from tinyreasoner.batches import Batches, pick
+from tinyreasoner.display import render
+from tinyreasoner.run import RunSettings
+from tinyreasoner.settings import flag, option, run_command
+
+EVALUATED_ROWS = 256
+
+
+@dataclass
+class Settings(RunSettings):
+    out: str = option("runs/preference", "the run's folder")
+    init: str = option("runs/sft/model.pt", "the checkpoint to start from")
+    steps: int = option(120, "updates in all", low=1)
+    batch_size: int = option(16, "rows of preferences a step, or questions to sample for", low=1)
+    group_size: int = option(8, "replies to sample for each question", low=2)
+    learning_rate: float = option(5e-4, "Adam's rate at its peak")
+    lora: int = option(0, "train only adapters of this rank; 0 trains all", high=256)
+    beta: float = option(0.1, "the scale of rewards: higher stays nearer the reference", low=1e-6)
+    label_smoothing: float = option(0.0, "DPO: share of pairs thought to be mislabelled", high=0.5)
+    udm: bool = option(False, "BCO: weight bad replies by how like the good ones' their prompt is")
+    reference: str = option("", "the reference's checkpoint, if not the start")
+    precompute: bool = option(False, "score --data with the reference once, before training")
+    eval_data: str = option("", "a file of preferences to evaluate on at the end")
+    algorithm: str = option("dpo", "dpo needs pairs, and bco only labels", choices=("dpo", "bco"))
+
+    @classmethod
+    def from_flags(cls, given: dict[str, Any]) -> "Settings":
+        settings = cls(**given)
+        if (unused := "udm" if settings.algorithm == "dpo" else "label_smoothing") in given:
+            raise InputError(f"{flag(unused)} does nothing in {settings.algorithm}")
+        return settings
+
+
+def main(settings: Settings) -> None:
+    run = single_process_run(settings)
+    model, tokenizer = load(run.start_from or settings.init)
+    sampler, paired = Sampler(model, tokenizer, run.device), settings.algorithm == "dpo"
+    parts, name = with_reference(model, settings.lora), "reference"
+    if settings.reference:
+        name = "given_reference"
+        parts[name] = load(settings.reference)[0].requires_grad_(False).to(run.device)
+    reference = parts[name]
+    if run.saved:  # it is needed before the loop would restore it
+        reference.load_state_dict(run.saved[name])
+
+    stored, held_out = (read(path, settings) for path in (settings.data, settings.eval_data))
+    if settings.eval_data and not held_out:
+        raise InputError(f"--eval-data {settings.eval_data} holds answers, not preferences")
+    if settings.precompute:
+        if not stored:
+            raise InputError("--precompute needs a file of preferences as --data")
+        stored = precomputed(stored, reference)
+    if not stored:
+        fault = partial(evaluation.fault, tokenizer=tokenizer, max_len=settings.max_len)
+        questions = Batches(settings, "grpo", settings.batch_size, fault)
+
+    def preferences(step: int) -> list[Preference]:
+        if stored:
+            places = range((step - 1) * settings.batch_size, step * settings.batch_size)
+            return [pick(stored, place, f"preference {settings.seed}") for place in places]
+        examples = questions[step]
+        with parametrize.cached():
+            groups = evaluation.answer_all(
+                sampler,
+                [example.prompt for example in examples],
+                settings.group_size,
+                max_len=settings.max_len,
+                generator=run.generator(),
+            )
+        return [p for g, e in zip(groups, examples) for p in from_group(g, e.answer, paired)]
+
+    def spare(steps: int) -> list[Preference]:
+        """Shuffled rows of the file, or those of steps that training never takes."""
+        rows = stored or [row for step in range(steps) for row in preferences(-step)]
+        return random.Random(settings.seed).sample(rows, len(rows))
+
+    shift, optimizer = RewardShift(), torch.optim.Adam(model.parameters())
+    if settings.udm:
+        parts["classifier"] = classifier = PromptClassifier(reference)
+        if not run.saved:
+            classifier.fit(flatten(spare(16)))
+
+    for step in run.steps(model, optimizer=optimizer, shift=shift, **parts):
+        replies = flatten(preferences(step))
+        rewards, good = score(model, reference, replies, settings.beta)
+        loss, gradient_norm = torch.zeros(()), 0.0
+        if replies:  # none, when no group holds both a right and a wrong reply
+            if paired:
+                loss = dpo_loss(rewards[good], rewards[~good], settings.label_smoothing)
+            else:
+                shift.add(rewards)
+                weights = matching_weights(classifier.probability(replies)) if settings.udm else 1
+                loss = bco_loss(rewards, good, shift(), weights)
+            model.zero_grad()
+            loss.backward()
+            gradient_norm = float(clip_grad_norm_(model.parameters(), 1.0))
+            optimizer.param_groups[0]["lr"] = settings.learning_rate * run.cool_down()
+            optimizer.step()
+        figures = summarize(rewards, good) | ({} if paired else {"shift": float(shift())})
+        shown = {"loss": loss.item(), "margin": figures.pop("margin")}
+        run.log(shown, **figures, replies=len(replies), gradient_norm=gradient_norm)
+
+    source = "--eval-data" if held_out else "training rows" if stored else "fresh samples"
+    report(sampler, reference, flatten(held_out or spare(4)[:EVALUATED_ROWS]), source, settings)
+
+
+def read(path: str, settings: Settings) -> list[Preference]:
+    rows = read_preferences(path, settings) if path else []
+    if settings.algorithm == "dpo" and any(len(row) < 2 for row in rows):
+        raise InputError(
+            f"dpo needs chosen and rejected, but {path} has labels: use --algorithm bco"
+        )
+    if settings.reference and any(reply.reference is not None for reply in flatten(rows)):
+        raise InputError(f"{path} has its own reference log-probabilities: drop --reference")
+    return rows
+
+
+def flatten(rows: list[Preference]) -> list[Reply]:
+    return [reply for row in rows for reply in row]
+
+
+@torch.no_grad()
+def reference_log_probs(reference: TinyReasonerModel, replies: list[Reply]) -> list[float]:
+    unknown = [reply.row for reply in replies if reply.reference is None]
+    computed = iter(reply_log_probs(reference, unknown).tolist())
+    return [next(computed) if reply.reference is None else reply.reference for reply in replies]
+
+
+def precomputed(rows: list[Preference], reference: TinyReasonerModel) -> list[Preference]:
+    known = iter(reference_log_probs(reference, flatten(rows)))
+    return [tuple(reply._replace(reference=next(known)) for reply in row) for row in rows]
+
+
+def score(
+    model: TinyReasonerModel, reference: TinyReasonerModel, replies: list[Reply], beta: float
+) -> tuple[Tensor, Tensor]:
+    """Each reply's reward, beta (log p - log p_reference), and whether it is a good one."""
+    log_probs = reply_log_probs(model, [reply.row for reply in replies])
+    rewards = beta * (log_probs - log_probs.new_tensor(reference_log_probs(reference, replies)))
+    return rewards, log_probs.new_tensor([reply.good for reply in replies]).bool()
+
+
+def summarize(rewards: Tensor, good: Tensor) -> dict[str, float]:
+    chosen, rejected = (
+        rewards[side].sum().item() / max(1, int(side.sum())) for side in (good, ~good)
+    )
+    return {"chosen_reward": chosen, "rejected_reward": rejected, "margin": chosen - rejected}
+
+
+@torch.no_grad()
+def report(
+    sampler: Sampler,
+    reference: TinyReasonerModel,
+    replies: list[Reply],
+    source: str,
+    settings: Settings,
+) -> None:
+    figures = summarize(*score(sampler.model, reference, replies, settings.beta))
+    print(f"On {len(replies)} replies of {source}:", *(f"{k} {v:+.3f}" for k, v in figures.items()))
+    prompts = (sampler.tokenizer.decode(r.row.ids[1 : r.row.mask.index(True)]) for r in replies)
+    some = list(dict.fromkeys(prompts))[:3]
+    for prompt, rollout in zip(some, sampler.generate(some, 1, settings.max_len, temperature=0)):
+        print(f"\n> {prompt}\n{render(rollout, sampler.tokenizer, colour=False)}")
+
+
+if __name__ == "__main__":
+    run_command(main, Settings, __doc__)
