@@ -24,7 +24,7 @@ from tinyreasoner.objectives import clipped_policy_loss, group_advantages, kl_es
 from tinyreasoner.policy import TOKENS_AT_ONCE
 from tinyreasoner.run import Run, RunSettings
 from tinyreasoner.settings import option, run_command
-from tinyreasoner.tasks import REWARDS
+from tinyreasoner.tasks import reward_named
 
 
 @dataclass
@@ -34,7 +34,7 @@ class Settings(RunSettings):
     steps: int = option(120, "batches in all", low=1)
     batch_size: int = option(16, "questions a step, in each process", low=1)
     group_size: int = option(8, "replies to each question", low=2)
-    reward: str = option("right", "what a reply earns", choices=tuple(REWARDS))
+    reward: str = option("right", "what a reply earns, if --extend has added another")
     temperature: float = option(1.0, "of sampling", low=0.01, high=100)
     noise_std: float = option(0.1, "of the noise added to the hidden state at each reply token")
     learning_rate: float = option(5e-4, "Adam's rate at its peak")
@@ -54,7 +54,7 @@ def main(settings: Settings) -> None:
     optimizer = torch.optim.Adam(model.parameters(), settings.learning_rate)
     fault = partial(evaluation.fault, tokenizer=tokenizer, max_len=settings.max_len)
     batches = Batches(settings, "grpo", settings.batch_size, fault)
-    reward, alarm = REWARDS[settings.reward], TieAlarm(run.say)
+    reward, alarm = reward_named(settings.reward), TieAlarm(run.say)
 
     for step in run.steps(model, optimizer=optimizer, reference=reference):
         # Sample.

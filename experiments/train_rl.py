@@ -28,7 +28,7 @@ from tinyreasoner.distributed import average_gradients
 from tinyreasoner.group_report import TieAlarm, describe
 from tinyreasoner.policy import TOKENS_AT_ONCE, choices
 from tinyreasoner.settings import run_command
-from tinyreasoner.tasks import REWARDS
+from tinyreasoner.tasks import reward_named
 
 
 def main(settings: Settings) -> None:
@@ -45,7 +45,7 @@ def main(settings: Settings) -> None:
     if critic:
         critic_optimizer = torch.optim.Adam(critic.parameters(), settings.critic_learning_rate)
         parts |= {"critic": critic, "critic_optimizer": critic_optimizer}
-    dials, alarm = Dials(settings), TieAlarm(run.say)
+    reward, dials, alarm = reward_named(settings.reward), Dials(settings), TieAlarm(run.say)
 
     fault = partial(evaluation.fault, tokenizer=tokenizer, max_len=settings.max_len)
     batches = Batches(settings, "grpo", settings.batch_size, fault)
@@ -70,7 +70,7 @@ def main(settings: Settings) -> None:
 
         # Score. The outcome lands on a reply's last token.
         answers = [example.answer for example in examples for _ in range(settings.group_size)]
-        outcomes = torch.tensor(list(map(REWARDS[settings.reward], rollouts, answers))).float()
+        outcomes = torch.tensor(list(map(reward, rollouts, answers))).float()
         mask = pad_sequence([rollout.mask for rollout in rollouts], batch_first=True)
         rewards = outcomes[:, None] * (mask & (mask.cumsum(dim=1) == mask.sum(dim=1, keepdim=True)))
         figures = {"kl_weight": dials.kl_weight, "noise_std": dials.noise_std}

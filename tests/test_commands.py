@@ -4,7 +4,7 @@ import pytest
 from conftest import run_script
 
 import evaluate
-from tinyreasoner import display
+from tinyreasoner import Sampler, display
 from tinyreasoner.evaluation import score
 
 
@@ -76,3 +76,19 @@ def test_the_shipped_model_answers_new_questions(capsys):
 
 def test_wilson_interval():
     assert score([True] * 8 + [False] * 2)["interval"] == pytest.approx([0.4902, 0.9433], abs=1e-4)
+
+
+def test_explain_names_each_tokens_writer_and_source(shipped, tokenizer):
+    (rollout,) = shipped.generate(["What is 12 times 34?"], temperature=0)
+    _, *lines, _, transcript = display.explain(shipped.model, tokenizer, rollout, False).split("\n")
+    assert transcript == rollout.text and len(lines) == len(rollout.ids)
+    assert lines[9].split() == ["9", "'1'", "question", "0"]
+    assert lines[23].split()[:4] == ["23", "'1'", "model", "1"] and " 9, " in lines[23]
+    assert float(lines[23].split()[4]) == pytest.approx(rollout.log_probs[1].exp(), abs=1e-3)
+    assert lines[25].split()[1] == "'*'" and len(lines[25].split()) == 5  # written, not copied
+    assert lines[29].split() == ["29", "'4'", "tool", "0"]
+
+
+def test_explain_takes_a_plain_model_and_a_question_with_no_room(model, tokenizer):
+    for rollout in Sampler(model, tokenizer).generate(["a", "b" * 20], max_len=10, noise_std=0.1):
+        assert display.explain(model, tokenizer, rollout, True).endswith(rollout.text)

@@ -1,14 +1,83 @@
-import re
+"""The manual's commands and code, run at a small size so that they cannot go stale."""
 
+import re
+import runpy
+import shlex
+import shutil
+import sys
+from unittest.mock import patch
+
+import pytest
 from conftest import ROOT
 
+from tinyreasoner import capabilities, tasks
 from tinyreasoner.datafiles import read_examples
 
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "models/README.md"]
+TRAIN = "--steps 1 --batch-size 2 --threads 1"
+SMALL = {
+    "sample.py": "--max-len 200",
+    "evaluate.py": "--count 3 --max-len 200",
+    "train_sft.py": TRAIN,
+    "train_grpo.py": f"{TRAIN} --max-len 200",
+    "experiments/train_rl.py": f"{TRAIN} --max-len 200",
+    "experiments/train_preference.py": f"{TRAIN} --max-len 200",
+    "experiments/compare.py": "--seeds 1 --jobs 1",
+    "experiments/study_algorithms.py": "--seeds 1 --steps 1 --sft-steps 1 --count 2",
+    "experiments/study_noise.py": "--seeds 1 --sft-steps 1 --count 2 --flags '--steps 1' "
+    "--tasks stories --methods none 'SFT under noise'",
+}
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
-def test_the_python_example_runs(capsys):
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/design.md").read_text("utf-8"), re.S)
-    exec(code, {})
-    assert "Answer: 42[EOS]" in capsys.readouterr().out
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
+
+
+def commands(page):
+    for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
+        program, script, *flags = shlex.split(line, comments=True) + ["", ""]
+        if program == "python" and script in SMALL:
+            flags = [re.sub(r"--steps \d+", "--steps 1", flag) for flag in flags[:-2]]
+            yield [str(ROOT / script), *flags, *shlex.split(SMALL[script])]
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if any(commands(p))], ids=lambda page: page.name)
+def test_commands_run(page, tmp_path, monkeypatch):
+    for folder in ("models", "data/examples", "data/evaluation", "examples"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    if page.parent.name == "docs":  # these pages build on the README's first command
+        for run in ("sft", "quick/sft"):
+            (tmp_path / "runs" / run).mkdir(parents=True)
+            shutil.copy(ROOT / "models/sft_model.pt", tmp_path / "runs" / run / "model.pt")
+    monkeypatch.chdir(tmp_path)
+    with (
+        patch.dict(capabilities.CAPABILITIES),
+        patch.dict(tasks.FAMILIES),
+        patch.dict(tasks.REWARDS),
+    ):
+        for command in commands(page):
+            monkeypatch.setattr(sys, "argv", command)
+            runpy.run_path(command[0], run_name="__main__")
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+def test_code_runs_and_prints_what_the_page_says(page, capsys):
+    text, names = page.read_text("utf-8"), {}
+    for code, printed in re.findall(r"```python\n(.*?)```(?:\n\n```text\n(.*?)```)?", text, re.S):
+        exec(code, names)
+        found = capsys.readouterr().out
+        assert not printed or found == printed
+
+
+@each_page
+def test_quoted_source_and_links_are_current(page):
+    for block in blocks(page, "diff") + blocks(page, "py") + blocks(page, "cuda"):
+        heading, *lines = block.splitlines()
+        source = (ROOT / heading.split()[-1]).read_text("utf-8")
+        assert all(line[1:].strip() in source for line in lines if not line.startswith("+")), block
+    for link in re.findall(r"\]\(([^)#]*)[^)]*\)", page.read_text("utf-8")):
+        assert (page.parent / link).exists(), link
 
 
 def test_the_example_files_read():

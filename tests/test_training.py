@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import signal
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from conftest import command
 
 import train_grpo
 import train_sft
-from tinyreasoner import InputError, checkpoint, demonstration, load, replay
+from tinyreasoner import InputError, checkpoint, demonstration, load, replay, tasks
 from tinyreasoner.batches import Batches, QuestionSettings, by_length
 from tinyreasoner.example import Example
 from tinyreasoner.paths import SHIPPED_MODEL
@@ -150,7 +151,7 @@ def test_divergence_stops_the_run_and_keeps_a_good_checkpoint(main, settings, tm
 
 
 def test_a_long_stretch_of_ties_gets_a_warning(tmp_path, capsys, monkeypatch):
-    monkeypatch.setitem(train_grpo.REWARDS, "right", lambda *_: False)
+    monkeypatch.setitem(tasks.REWARDS, "right", lambda *_: False)
     train_grpo.main(grpo(tmp_path, steps=22, batch_size=1, temperature=0.5))
     assert capsys.readouterr().err.count("tied for 20 steps") == 1
 
@@ -192,3 +193,12 @@ def test_a_full_disk_leaves_a_run_that_resumes(tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     train_sft.main(sft(tmp_path / "full", resume=True))
     assert_same_run(tmp_path / "whole", tmp_path / "full")
+
+
+def test_showing_a_group_changes_nothing(tmp_path, capsys):
+    train_grpo.main(grpo(tmp_path / "quiet", steps=2, batch_size=8))
+    train_grpo.main(grpo(tmp_path / "shown", steps=2, batch_size=8, show_group=2))
+    assert_same_run(tmp_path / "quiet", tmp_path / "shown")
+    rows = re.findall(r"^ +([01]) +([-+]\S+) +(\S+) -> (\S+) ", capsys.readouterr().err, re.M)
+    assert len(rows) == 4 and all((reward == "1") == (float(a) > 0) for reward, a, _, _ in rows)
+    assert any(before != after for _, _, before, after in rows)

@@ -8,7 +8,6 @@ from typing import Any
 from tinyreasoner import InputError
 from tinyreasoner.run import RunSettings
 from tinyreasoner.settings import flag, option
-from tinyreasoner.tasks import REWARDS
 
 from .exploration import NOISE_SHAPES
 from .kl import ESTIMATES
@@ -25,7 +24,8 @@ ALGORITHMS = {
     "mix": ("grpo", "clipped", "token-mean", "k3-clamped", "loss", 0, 0.1),
 }
 NEED_A_GROUP = "grpo", "grpo-batch-scale", "centred", "rloo", "opmd", "reinforce++-baseline"
-NOT_IN_A_CONFIG = "config", "list", "print_config", "resume", "overwrite"
+# A file of settings may neither replace a run nor run code.
+NOT_IN_A_CONFIG = "config", "list", "print_config", "resume", "overwrite", "extend"
 ADDED_BY_A_RUN = "model", "processes", "recurrent_step"  # so that a run's config.json reads too
 
 
@@ -36,7 +36,7 @@ class Settings(RunSettings):
     steps: int = option(120, "batches in all", low=1)
     batch_size: int = option(16, "questions a step", low=1)
     group_size: int = option(8, "replies to each question", low=1)
-    reward: str = option("right", "what a reply earns", choices=tuple(REWARDS))
+    reward: str = option("right", "what a reply earns, if --extend has added another")
     learning_rate: float = option(5e-4, "Adam's rate at its peak")
     epochs: int = option(1, "updates on each batch", low=1)
     lora: int = option(0, "train only adapters of this rank; 0 trains all", high=256)
@@ -87,7 +87,7 @@ class Settings(RunSettings):
         name = stored.get("algorithm", given.get("algorithm", cls.algorithm))
         if given.get("algorithm", name) != name:
             raise InputError(f"--config is for --algorithm {name}, not {given['algorithm']}")
-        row = dict(zip(COLUMNS, ALGORITHMS.get(name, ())))
+        row: dict[str, Any] = dict(zip(COLUMNS, ALGORITHMS.get(name, ())))
         settings = cls(**row | stored | given)
         for unused, needs in settings.unused().items():
             default = row.get(unused, getattr(cls, unused))

@@ -36,8 +36,8 @@ class RewardShift(nn.Module):
         self.count = nn.Buffer(torch.zeros((), dtype=torch.float64))
 
     def add(self, rewards: Tensor) -> None:
-        self.total += float(rewards.detach().sum())
-        self.count += len(rewards)
+        self.total.add_(float(rewards.detach().sum()))
+        self.count.add_(len(rewards))
 
     def forward(self) -> Tensor:
         return self.total / self.count.clamp_min(1)

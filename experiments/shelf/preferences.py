@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from itertools import product
+from itertools import islice, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -49,7 +49,7 @@ def from_group(group: list[Rollout], answer: str | None, paired: bool) -> list[P
     if not paired:
         return [(reply,) for reply in replies]
     right, wrong = ([r for r in replies if r.good == good] for good in (True, False))
-    return [*product(right, wrong)][:PAIRS_A_GROUP]
+    return list(islice(product(right, wrong), PAIRS_A_GROUP))
 
 
 class _Row(NamedTuple):

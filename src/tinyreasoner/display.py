@@ -14,7 +14,7 @@ UNFINISHED = {
     "max_calls": "(stopped after too many calls)",
     "prompt_too_long": "(the question leaves no room for a reply: try a larger --max-len)",
 }
-CONTEXT = 8  # tokens shown on each side of a copied one
+CONTEXT = 6  # tokens shown on each side of a copied one
 
 
 def render(rollout: Rollout, tokenizer: CharTokenizer, colour: bool) -> str:
@@ -67,7 +67,7 @@ def pointer_shares(model: TinyReasonerModel, rollout: Rollout) -> list[Tensor]:
 
 def describe_source(shares: Tensor, ids: Tensor, tokenizer: CharTokenizer) -> str:
     """Where the last of `ids` mostly came from, or nothing if it was mostly written afresh."""
-    token, earlier = ids[-1], ids[:-1]
+    token, earlier = int(ids[-1]), ids[:-1]
     written, copied = shares[token], shares[tokenizer.vocab_size :][: len(earlier)]
     copied = copied * (earlier == token)
     if copied.sum() <= written:

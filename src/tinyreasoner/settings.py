@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import runpy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, TypeVar
@@ -33,6 +34,7 @@ class CommonSettings:
     prompt_column: str = option("", "the column of questions, if not `prompt` or `question`")
     answer_column: str = option("", "the column of answers, if not `answer`")
     encoding: str = option("utf-8", "the encoding of --data")
+    extend: str = option("", "Python files that add tools, tasks or rewards, with commas between")
 
     def __post_init__(self) -> None:
         for item in fields(self):
@@ -49,8 +51,10 @@ class CommonSettings:
         return cls(**given)
 
     def set_up(self) -> torch.device:
-        """Check that this machine can do the work, and return the device to do it on."""
+        """Load extensions, check that this machine can do the work, and return its device."""
         wordnet_folder()
+        for path in filter(None, self.extend.split(",")):
+            runpy.run_path(path)
         torch.manual_seed(self.seed)
         torch.set_flush_denormal(True)  # a sure model's softmax is full of them, and they are slow
         if self.threads:

@@ -24,7 +24,7 @@ from .checker import check_answer, is_right
 from .reply import BadDraw
 from .writer import Writer
 
-__all__ = ["FAMILIES", "NAMES", "REWARDS", "check_answer", "generate", "is_right", "parse_weights"]
+__all__ = ["check_answer", "generate", "is_right", "parse_weights", "reward_named"]
 
 # Each family's generator, and its weight in the default mix.
 FAMILIES: dict[str, tuple[Callable[[Writer], Example], float]] = {
@@ -66,6 +66,12 @@ def generate(
     raise InputError(f"--max-len {max_len} is too short for the generated questions")
 
 
+def reward_named(name: str) -> Callable[[Rollout, str | None], float]:
+    if name not in REWARDS:
+        raise InputError(f"--reward: none is called {name!r}; there is {', '.join(REWARDS)}")
+    return REWARDS[name]
+
+
 def parse_weights(tasks: str, wordings: str = "all") -> dict[str, float]:
     """`algebra,stories=3` as weights. The empty string is the default mix."""
     if wordings == "basic":
@@ -78,7 +84,7 @@ def parse_weights(tasks: str, wordings: str = "all") -> dict[str, float]:
     for item in tasks.split(","):
         name, _, weight = item.strip().partition("=")
         if name not in FAMILIES:
-            raise InputError(f"--tasks: no family called {name!r}; there are {NAMES}")
+            raise InputError(f"--tasks: no family called {name!r}; there are {', '.join(FAMILIES)}")
         if not re.fullmatch(r"(\d{1,6}(\.\d+)?)?", weight) or not float(weight or 1):
             raise InputError(f"--tasks: the weight of {name} must be a number above 0")
         weights[name] = float(weight or 1)

@@ -1,0 +1,17 @@
+"""Two new rewards, of which one can be gamed. A reward scores a rollout, given the right answer."""
+
+from tinyreasoner import Rollout
+from tinyreasoner.tasks import REWARDS, is_right
+
+
+def brief(rollout: Rollout, expected: str | None) -> float:
+    """Right, and the shorter the better. No wrong reply, however short, beats a right one."""
+    return is_right(rollout, expected) * (1 - min(len(rollout.log_probs), 500) / 1000)
+
+
+def faithful(rollout: Rollout, expected: str | None) -> float:
+    """The answer is what the tool said. It sounds wise, but any call at all can earn it."""
+    return bool(rollout.calls) and rollout.answer == rollout.calls[-1].result
+
+
+REWARDS.update(brief=brief, faithful=faithful)

@@ -1,0 +1,41 @@
+import json
+
+import pytest
+from conftest import run_script
+from lab import results
+
+TRAIN = "train_sft.py --wordings basic --steps 3 --batch-size 2 --hidden-size 8 --device cpu"
+
+
+def compare(*arguments, cwd):
+    return run_script("experiments/compare.py", *arguments, cwd=cwd)
+
+
+def test_runs_variants_by_seeds_once_and_refuses_to_mix_settings(tmp_path):
+    flags = ["--command", TRAIN, "--seeds", 2, "--evaluate", "--count 2 --max-len 40"]
+    variants = ["--variant", "copy=", "--variant", "plain=--no-copy"]
+    first = compare(*flags, *variants, cwd=tmp_path)
+    assert "| plain | 2 | 0.0 | 0.0 to 0.0 |" in first.stdout, first.stderr
+    logs = {log: log.stat().st_mtime_ns for log in tmp_path.rglob("metrics.jsonl")}
+    assert len({log.read_text("utf-8") for log in logs}) == 4
+    assert compare(*flags, *variants, cwd=tmp_path).stdout == first.stdout
+    changed = compare(*flags, "--variant", "plain=--derail 0", cwd=tmp_path)
+    assert changed.returncode == 1 and "cannot resume" in changed.stderr
+    assert logs == {log: log.stat().st_mtime_ns for log in logs}
+
+
+def test_existing_folders_get_a_table_and_a_figure(tmp_path):
+    for seed, reward in enumerate([0.1, 0.9, 0.2]):
+        (folder := tmp_path / "a" / f"seed-{seed}").mkdir(parents=True)
+        line = json.dumps({"step": 1, "reward": reward})
+        (folder / "metrics.jsonl").write_text(f'{line}\n{{"step": 2, "rew', encoding="utf-8")
+    assert "| a | 3 | 0.200 | 0.100 to 0.900 |" in compare("a", cwd=tmp_path).stdout
+    assert "has not logged loss" in compare("a", "--metric", "loss", cwd=tmp_path).stderr
+    pytest.importorskip("matplotlib")
+    assert (tmp_path / "runs/compare/curves.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_interval_narrows_with_more_seeds():
+    assert results.interval([1, 2, 9]) == (1, 9)
+    low, high = results.interval([1, 2, 9] * 20)
+    assert low == high == 2

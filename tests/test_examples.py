@@ -1,0 +1,41 @@
+"""The tool, the task and the rewards of docs/extending.md."""
+
+from unittest.mock import patch
+
+import pytest
+from conftest import ROOT
+
+from tinyreasoner import capabilities, demonstration, dispatch_capability, tasks
+from tinyreasoner.settings import CommonSettings
+
+
+@pytest.fixture(autouse=True)
+def extended():
+    with (
+        patch.dict(capabilities.CAPABILITIES),
+        patch.dict(tasks.FAMILIES),
+        patch.dict(tasks.REWARDS),
+    ):
+        CommonSettings(extend=",".join(map(str, ROOT.glob("examples/*.py")))).set_up()
+        yield
+
+
+def test_the_sampler_calls_the_new_tool(scripted):
+    rollout = scripted("q", "[TOOL_1]1994[CAPABILITY_STOP]________[EOS]")
+    assert rollout.calls == [("TOOL_1", "1994", "MCMXCIV")]
+    assert all(dispatch_capability("TOOL_1", bad).startswith("error") for bad in ("0", "4000", "x"))
+
+
+def test_the_new_task_masks_the_new_tools_result(tokenizer):
+    example = tasks.generate("0", tasks.parse_weights("roman"))
+    ids, mask = demonstration.encode(example, tokenizer)
+    learnt = tokenizer.decode(token for token, own in zip(ids[1:], mask) if own)
+    assert learnt.startswith("[TOOL_1]") and learnt.count(example.answer) == 1
+
+
+def test_only_one_of_the_rewards_can_be_gamed(scripted):
+    short, long = scripted("q", "Answer: 2[EOS]"), scripted("q", "Well. Answer: 2[EOS]")
+    idle = scripted("q", "[SYMPY]0[CAPABILITY_STOP]__Answer: 0[EOS]")
+    brief, faithful = map(tasks.reward_named, ("brief", "faithful"))
+    assert brief(short, "2") > brief(long, "2") > brief(idle, "2") == 0
+    assert faithful(idle, "2") > faithful(short, "2")
