@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from tinyreasoner import InputError, Sampler, dispatch_capability, load, tasks
+from tinyreasoner import InputError, Sampler, load, tasks
 from tinyreasoner.batches import QuestionSettings
 from tinyreasoner.datafiles import read_usable
 from tinyreasoner.evaluation import answer_all, score, summarize
 from tinyreasoner.example import Example
 from tinyreasoner.paths import SHIPPED_MODEL
+from tinyreasoner.rewards import is_right
 from tinyreasoner.settings import option, run_command
 
 
@@ -30,28 +31,23 @@ class Settings(QuestionSettings):
 
 def main(settings: Settings) -> None:
     device = settings.set_up()
-    dispatch = (
-        (lambda tool, payload: "error: no tools") if settings.no_tools else dispatch_capability
-    )
-    sampler = Sampler(*load(settings.checkpoint), device, dispatch)
-    examples = questions(settings)
+    sampler, examples = Sampler(*load(settings.checkpoint), device), questions(settings)
+    if settings.no_tools:
+        sampler.dispatch = lambda tool, payload: "error: no tools"
     if settings.rows:
-        rows = Path(settings.rows).resolve()
-        if rows in (
-            Path(settings.data).resolve(),
-            Path(settings.checkpoint or SHIPPED_MODEL).resolve(),
-        ):
+        rows, inputs = Path(settings.rows), (settings.data, settings.checkpoint or SHIPPED_MODEL)
+        if rows.resolve() in (Path(path).resolve() for path in inputs):
             raise InputError(f"--rows would overwrite {settings.rows}")
         rows.touch()  # fail now, if at all
     answer = partial(answer_all, sampler, [e.prompt for e in examples], max_len=settings.max_len)
 
     replies = [group[0] for group in answer(temperature=0)]
-    verdicts = [tasks.is_right(reply, example.answer) for reply, example in zip(replies, examples)]
+    verdicts = [is_right(reply, example.answer) for reply, example in zip(replies, examples)]
     report = summarize(examples, verdicts)
     lines = report["by_kind"] | {"all": report}
     if settings.pass_at:
         groups = zip(answer(settings.pass_at), examples)
-        passed = score([any(tasks.is_right(r, e.answer) for r in group) for group, e in groups])
+        passed = score([any(is_right(r, e.answer) for r in group) for group, e in groups])
         report["pass_at"] = lines[f"pass@{settings.pass_at}"] = {"k": settings.pass_at} | passed
 
     if settings.rows:

@@ -10,21 +10,20 @@ right and wrong replies: only those teach anything. The loss stays near 0, and t
 import copy
 import time
 from dataclasses import dataclass
-from functools import partial
 
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from tinyreasoner import Rollout, Sampler, TinyReasonerModel, evaluation, load, replay
+from tinyreasoner import Rollout, Sampler, TinyReasonerModel, load, replay
 from tinyreasoner.batches import Batches, by_length
 from tinyreasoner.distributed import average_gradients
 from tinyreasoner.group_report import TieAlarm, describe, show_group
 from tinyreasoner.objectives import clipped_policy_loss, group_advantages, kl_estimate
 from tinyreasoner.policy import TOKENS_AT_ONCE
+from tinyreasoner.rewards import fault, reward_named
 from tinyreasoner.run import Run, RunSettings
 from tinyreasoner.settings import option, run_command
-from tinyreasoner.tasks import reward_named
 
 
 @dataclass
@@ -39,9 +38,7 @@ class Settings(RunSettings):
     noise_std: float = option(0.1, "of the noise added to the hidden state at each reply token")
     learning_rate: float = option(5e-4, "Adam's rate at its peak")
     kl_weight: float = option(0.02, "of the pull back to the start; 0 also skips measuring it")
-    clip: float = option(
-        0.2, "how far from 1 a probability ratio may earn; needs --epochs 2 or more"
-    )
+    clip: float = option(0.2, "how far from 1 a ratio may earn; it acts from a second epoch on")
     epochs: int = option(1, "updates on each batch", low=1)
     show_group: int = option(0, "every this many steps, print a group and what the update did")
 
@@ -52,7 +49,6 @@ def main(settings: Settings) -> None:
     reference = copy.deepcopy(model).requires_grad_(False).to(run.device)  # the frozen start
     sampler = Sampler(model, tokenizer, run.device)
     optimizer = torch.optim.Adam(model.parameters(), settings.learning_rate)
-    fault = partial(evaluation.fault, tokenizer=tokenizer, max_len=settings.max_len)
     batches = Batches(settings, "grpo", settings.batch_size, fault)
     reward, alarm = reward_named(settings.reward), TieAlarm(run.say)
 
@@ -118,14 +114,13 @@ def backward(
         new = replay(model, rows)[mask]
         anchor = replay(reference, rows)[mask] if settings.kl_weight else new
         kl = kl_estimate(new, anchor).sum()
-        loss = (
-            clipped_policy_loss(new, old, advantage, settings.clip).sum() + settings.kl_weight * kl
-        )
+        policy_loss = clipped_policy_loss(new, old, advantage, settings.clip).sum()
+        loss = policy_loss + settings.kl_weight * kl
         loss.backward()
         total_loss, total_kl = total_loss + loss.item(), total_kl + kl.item()
         replayed += len(new)
     tokens = sum(len(rollout.log_probs) for rollout in rollouts)
-    average_gradients(model, tokens)
+    average_gradients(model, tokens)  # from the gradient of a sum to that of the mean
     return total_loss / max(1, tokens), total_kl / max(1, replayed)
 
 

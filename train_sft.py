@@ -8,7 +8,6 @@ and its answer. It reads questions and tool results, but is never taught to pred
 
 import random
 from dataclasses import dataclass
-from functools import partial
 
 import torch
 from torch import nn
@@ -60,8 +59,7 @@ def main(settings: Settings) -> None:
     trained = nn.ModuleList([model, ahead])
     optimizers = make_optimizers(trained, settings)
 
-    fault = partial(demonstration.fault, tokenizer=tokenizer, max_len=settings.max_len)
-    batches = Batches(settings, "sft", settings.batch_size, fault)
+    batches = Batches(settings, "sft", settings.batch_size, demonstration.fault)
 
     for step in run.steps(model, ahead=ahead, **optimizers, **extras):
         rows = []
@@ -104,7 +102,7 @@ def backward(
         wrong = mask.masked_scatter(mask, log_probs.argmax(dim=1) != targets)
         total, tokens = total + loss.item(), tokens + len(targets)
         exact += int((~wrong.any(dim=1)).sum())
-    average_gradients(trained, tokens)
+    average_gradients(trained, tokens)  # from the gradient of a sum to that of the mean
     return total / tokens, exact / len(rows)
 
 

@@ -1,7 +1,7 @@
 """Two new rewards, of which one can be gamed. A reward scores a rollout, given the right answer."""
 
 from tinyreasoner import Rollout
-from tinyreasoner.tasks import REWARDS, is_right
+from tinyreasoner.rewards import REWARDS, is_right
 
 
 def brief(rollout: Rollout, expected: str | None) -> float:

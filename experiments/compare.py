@@ -14,7 +14,7 @@ import re
 from pathlib import Path
 
 from lab import command, figures, results
-from lab.jobs import Job, run_all, words
+from lab.jobs import Job, run_all, seeded, words
 
 from tinyreasoner.errors import InputError, one_line_errors
 
@@ -32,10 +32,8 @@ def main() -> None:
         raise InputError("give a --command to run, or only the folders of runs")
 
     variants = find_runs(arguments.folders) | (train(arguments) if arguments.command else {})
-    first_lines = [results.logged(folders[0])[:1] for folders in variants.values()]
-    usual = (
-        m for m in ("reward", "margin") if all(m in line for lines in first_lines for line in lines)
-    )
+    logs = [line for runs in variants.values() for line in results.logged(runs[0])[:1]]
+    usual = (name for name in ("reward", "margin") if all(name in line for line in logs))
     metric = arguments.metric or next(usual, "loss")
     print(table(variants, metric))
     figures.curves(variants, metric, arguments.figure or arguments.out / "curves.png")
@@ -55,12 +53,8 @@ def train(arguments: argparse.Namespace) -> dict[str, list[Path]]:
         line = [*script, *words(own)]
         if taken := {word.partition("=")[0] for word in line} & {"--out", "--seed", "--overwrite"}:
             raise InputError(f"leave out {taken.pop()}: each run gets its own folder and seed")
-        jobs[name] = [
-            Job(arguments.out / name / f"seed-{seed}", [*line, "--seed", str(seed)], evaluate)
-            for seed in range(arguments.seeds)
-        ]
-    run_all([job for seeds in jobs.values() for job in seeds], *command.workers(arguments))
-    return {name: [job.folder for job in seeds] for name, seeds in jobs.items()}
+        jobs[name] = seeded(Job(arguments.out / name, line, evaluate), range(arguments.seeds))
+    return run_all(jobs, arguments)
 
 
 def find_runs(folders: list[Path]) -> dict[str, list[Path]]:
@@ -81,12 +75,13 @@ def table(variants: results.Variants, metric: str) -> str:
     for name, runs in variants.items():
         curves = [results.curve(run, metric) for run in runs]
         ends = [curve[-max(1, len(curve) // 10) :].mean() for curve in curves]
-        cells = (
-            results.spread(results.accuracies(runs)) if evaluated else results.spread(ends, ".3f")
-        )
-        rows.append([name, str(len(runs)), *cells, results.cpu_seconds(runs)])
+        values, form = (results.accuracies(runs), ".1f") if evaluated else (ends, ".3f")
+        steps = ", ".join(map(str, sorted(set(map(len, curves)))))  # shows a run that stopped early
+        cells = *results.spread(values, form), steps, results.cpu_seconds(runs)
+        rows.append([name, str(len(runs)), *cells])
     median = "median accuracy" if evaluated else f"median final {metric}"
-    return results.markdown(["variant", "seeds", median, "range", "95% interval", "CPU s"], rows)
+    header = "variant", "seeds", median, "range", "95% interval", "steps", "CPU s"
+    return results.markdown(header, rows)
 
 
 if __name__ == "__main__":

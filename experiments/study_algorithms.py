@@ -3,10 +3,8 @@
 python experiments/study_algorithms.py
 """
 
-import shlex
-
 from lab import command, figures, results
-from lab.jobs import Job, run_all
+from lab.jobs import Job, run_all, seeded, words
 
 from tinyreasoner.errors import one_line_errors
 
@@ -15,7 +13,7 @@ VARIANTS = {
     **{name: f"{RL} --algorithm {name}" for name in ("grpo", "dr-grpo", "rloo", "opmd")},
     **{name: f"{RL} --algorithm {name}" for name in ("ppo", "reinforce++", "mix")},
     **{name: f"{PREFERENCE} --algorithm {name}" for name in ("dpo", "bco")},
-    "grpo, LoRA rank 4": f"{RL} --lora 4 --learning-rate 3e-3",
+    "grpo, LoRA rank 4": f"{RL} --lora 4",
     "grpo, from the multi-token start": RL,
 }
 STARTS = {"start": "", "multi-token start": "--predict-ahead 3"}
@@ -28,23 +26,17 @@ def main() -> None:
     flags.add_argument("--sft-steps", type=command.count, default=400)
     flags.add_argument("--count", type=command.count, default=1000, help="questions to evaluate on")
     arguments = flags.parse_args()
-    test = shlex.split(f"--tasks operations --wordings held-out --count {arguments.count}")
+    test = words(f"--tasks operations --wordings held-out --count {arguments.count}")
 
     sft = f"train_sft.py --wordings basic --steps {arguments.sft_steps}"
-    jobs = {
-        n: [Job(arguments.out / n, shlex.split(f"{sft} {own}"), test)] for n, own in STARTS.items()
-    }
-    run_all([job for (job,) in jobs.values()], *command.workers(arguments))
+    jobs = {n: [Job(arguments.out / n, words(f"{sft} {own}"), test)] for n, own in STARTS.items()}
+    run_all(jobs, arguments)
     for name, own in VARIANTS.items():
         start = arguments.out / ("multi-token start" if "multi" in name else "start") / "model.pt"
-        line = [*shlex.split(f"{own} {TASK} --steps {arguments.steps}"), "--init", str(start)]
-        jobs[name] = [
-            Job(arguments.out / name / f"seed-{seed}", [*line, "--seed", str(seed)], test)
-            for seed in range(arguments.seeds)
-        ]
-    run_all([job for seeds in jobs.values() for job in seeds], *command.workers(arguments))
+        line = [*words(f"{own} {TASK} --steps {arguments.steps}"), "--init", str(start)]
+        jobs[name] = seeded(Job(arguments.out / name, line, test), range(arguments.seeds))
+    runs = run_all(jobs, arguments)
 
-    runs = {name: [job.folder for job in seeds] for name, seeds in jobs.items()}
     rows = [
         [name, *results.spread(results.accuracies(folders))[:2], results.cpu_seconds(folders)]
         for name, folders in runs.items()

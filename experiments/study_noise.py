@@ -6,13 +6,13 @@ Each method's one dial is tuned over three values on seeds 100 and 101, and repo
 """
 
 import argparse
-import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import mean, median
 from typing import NamedTuple
 
-from lab import command, figures, practice, results
-from lab.jobs import Job, run_all
+from lab import command, practice, results
+from lab.jobs import Job, run_all, seeded, words
 
 from tinyreasoner.errors import one_line_errors
 
@@ -52,35 +52,32 @@ class Study:
         self.train_file, test_file = practice.write_questions(task, self.folder, arguments.count)
         self.test = ["--data", str(test_file), *RL[task].split()[:2]]
 
-    def run(self, jobs: list[Job]) -> None:
-        run_all(jobs, *command.workers(self.arguments))
-
-    def sft(self, start: str, flags: str, steps: int, *more: str) -> Job:
-        line = shlex.split(f"train_sft.py {SFT[self.task]} {flags} --steps {steps}")
-        return Job(self.folder / "starts" / start, [*line, *more], [*self.test, "--pass-at", "8"])
+    def sft(self, start: str, flags: str, *more: str) -> list[Job]:
+        line = [*words(f"train_sft.py {SFT[self.task]} {flags}"), *more]
+        return [Job(self.folder / "starts" / start, line, [*self.test, "--pass-at", "8"])]
 
     def weights(self, start: str) -> str:
         return str(self.folder / "starts" / start / "model.pt")
 
-    def rl(self, start: str, method: str, value: float, seed: int) -> Job:
-        flags = f"{RL[self.task]} {BUDGET} {METHODS[method].flags.format(value)} --seed {seed}"
-        line = ["experiments/train_rl.py", *shlex.split(f"{flags} {self.arguments.flags}")]
+    def rl(self, start: str, method: str, value: float, seeds: Sequence[int]) -> list[Job]:
+        flags = f"{RL[self.task]} {BUDGET} {METHODS[method].flags.format(value)}"
         init = self.weights(f"noise {value}" if method == "SFT under noise" else start)
-        test = self.test if seed in TUNING_SEEDS else [*self.test, "--pass-at", "8"]
-        folder = self.folder / start / f"{method} {value}" / f"seed-{seed}"
-        return Job(folder, [*line, "--init", init, "--data", str(self.train_file)], test)
+        line = words(f"experiments/train_rl.py {flags} {self.arguments.flags}")
+        line += ["--init", init, "--data", str(self.train_file)]
+        test = self.test if seeds == TUNING_SEEDS else [*self.test, "--pass-at", "8"]
+        return seeded(Job(self.folder / start / f"{method} {value}", line, test), seeds)
 
     def make_starts(self) -> None:
-        steps, init = self.arguments.sft_steps, ("--init", self.weights("smoothed"), "--seed", "1")
-        self.run([self.sft(start, flags, steps) for start, flags in STARTS.items()])
-        noisy = "--learning-rate 2e-3 --noise-std {}"
-        self.run([self.sft(f"noise {s}", noisy.format(s), steps // 5 + 1, *init) for s in SIGMAS])
+        steps, init = self.arguments.sft_steps, ("--init", self.weights("smoothed"))
+        plain = {name: self.sft(name, f"{own} --steps {steps}") for name, own in STARTS.items()}
+        run_all(plain, self.arguments)
+        more = f"--steps {steps // 5 + 1} --seed 1 --learning-rate 2e-3 --noise-std"
+        run_all({s: self.sft(f"noise {s}", f"{more} {s}", *init) for s in SIGMAS}, self.arguments)
 
     def tune(self, start: str, method: str) -> float:
-        values = METHODS[method].values
-        jobs = {v: [self.rl(start, method, v, seed) for seed in TUNING_SEEDS] for v in values}
-        self.run([job for seeds in jobs.values() for job in seeds])
-        return max(values, key=lambda v: mean(results.accuracies([job.folder for job in jobs[v]])))
+        jobs = {v: self.rl(start, method, v, TUNING_SEEDS) for v in METHODS[method].values}
+        runs = run_all(jobs, self.arguments)
+        return max(runs, key=lambda value: mean(results.accuracies(runs[value])))
 
     def compare(self, start: str) -> dict[str, list[Path]]:
         """The folders of each row of a table. A star marks a value that tuning chose."""
@@ -90,23 +87,19 @@ class Study:
                 best = self.tune(start, name) if len(method.values) > 1 else None
                 for value in [best or 0] if method.tuned else method.values:
                     label = f"{name} {value or ''}{'*' * (value == best)}".strip()
-                    seeds = range(self.arguments.seeds)
-                    jobs[label] = [self.rl(start, name, value, seed) for seed in seeds]
-        self.run([job for seeds in jobs.values() for job in seeds])
-        return {label: [job.folder for job in seeds] for label, seeds in jobs.items()}
+                    jobs[label] = self.rl(start, name, value, range(self.arguments.seeds))
+        return run_all(jobs, self.arguments)
 
 
-def table(start: Path, runs: results.Variants) -> str:
-    def pass_at_8(folders: list[Path]) -> str:
-        return f"{100 * median(results.recorded(folders, 'pass_at', 'accuracy')):.1f}"
-
-    rows = [
-        ["the start", f"{results.accuracies([start])[0]:.1f}", "", "", pass_at_8([start]), "", ""]
-    ]
+def table(runs: results.Variants) -> str:
+    rows = []
     for name, folders in runs.items():
-        untied = median(100 * results.curve(folder, "untied").mean() for folder in folders)
-        others = pass_at_8(list(folders)), f"{untied:.0f}", results.cpu_seconds(folders)
-        rows.append([name, *results.spread(results.accuracies(folders)), *others])
+        passed = median(100 * results.record(folder)["pass_at"]["accuracy"] for folder in folders)
+        cells = [name, *results.spread(results.accuracies(folders)), f"{passed:.1f}"]
+        if name != "the start":
+            untied = median(100 * results.curve(folder, "untied").mean() for folder in folders)
+            cells += [f"{untied:.0f}", results.cpu_seconds(folders)]
+        rows.append(cells)
     header = "", "accuracy", "range", "95% interval", "pass@8", "untied", "CPU s"
     return results.markdown(header, rows)
 
@@ -118,17 +111,13 @@ def main() -> None:
     flags.add_argument("--sft-steps", type=command.count, default=400)
     flags.add_argument("--count", type=command.count, default=160, help="questions to test on")
     flags.add_argument("--flags", default="", help="more flags for every train_rl.py")
-    arguments, panels = flags.parse_args(), {}
+    arguments = flags.parse_args()
     for task in arguments.tasks:
         study = Study(task, arguments)
         study.make_starts()
         for start in STARTS:
-            runs = study.compare(start)
-            print(f"\n### {task.capitalize()}, from the {start} start\n")
-            print(table(study.folder / "starts" / start, runs), flush=True)
-            if start == "smoothed":
-                panels[task] = {name: results.accuracies(runs[name]) for name in runs}
-    figures.seeds(panels, arguments.out / "noise.png")
+            runs = {"the start": [study.folder / "starts" / start]} | study.compare(start)
+            print(f"\n### {task.capitalize()}, from the {start} start\n\n{table(runs)}", flush=True)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,6 @@ Watch `margin` grow: how much more the good replies have gained on the reference
 
 import random
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import torch
@@ -24,6 +23,8 @@ from torch.nn.utils import clip_grad_norm_, parametrize
 from tinyreasoner import InputError, Sampler, TinyReasonerModel, evaluation, load
 from tinyreasoner.batches import Batches, pick
 from tinyreasoner.display import render
+from tinyreasoner.group_report import TieAlarm
+from tinyreasoner.rewards import fault
 from tinyreasoner.run import RunSettings
 from tinyreasoner.settings import flag, option, run_command
 
@@ -75,8 +76,8 @@ def main(settings: Settings) -> None:
             raise InputError("--precompute needs a file of preferences as --data")
         stored = precomputed(stored, reference)
     if not stored:
-        fault = partial(evaluation.fault, tokenizer=tokenizer, max_len=settings.max_len)
         questions = Batches(settings, "grpo", settings.batch_size, fault)
+        run.say("the preferences will be the model's own replies, marked by the answer checker")
 
     def preferences(step: int) -> list[Preference]:
         if stored:
@@ -98,7 +99,7 @@ def main(settings: Settings) -> None:
         rows = stored or [row for step in range(steps) for row in preferences(-step)]
         return random.Random(settings.seed).sample(rows, len(rows))
 
-    shift, optimizer = RewardShift(), torch.optim.Adam(model.parameters())
+    shift, optimizer, alarm = RewardShift(), torch.optim.Adam(model.parameters()), TieAlarm(run.say)
     if settings.udm:
         parts["classifier"] = classifier = PromptClassifier(reference)
         if not run.saved:
@@ -108,7 +109,7 @@ def main(settings: Settings) -> None:
         replies = flatten(preferences(step))
         rewards, good = score(model, reference, replies, settings.beta)
         loss, gradient_norm = torch.zeros(()), 0.0
-        if replies:  # none, when no group holds both a right and a wrong reply
+        if replies:  # there are none when every group is tied
             if paired:
                 loss = dpo_loss(rewards[good], rewards[~good], settings.label_smoothing)
             else:
@@ -123,6 +124,7 @@ def main(settings: Settings) -> None:
         figures = summarize(rewards, good) | ({} if paired else {"shift": float(shift())})
         shown = {"loss": loss.item(), "margin": figures.pop("margin")}
         run.log(shown, **figures, replies=len(replies), gradient_norm=gradient_norm)
+        alarm.note(bool(replies))
 
     source = "--eval-data" if held_out else "training rows" if stored else "fresh samples"
     report(sampler, reference, flatten(held_out or spare(4)[:EVALUATED_ROWS]), source, settings)

@@ -8,7 +8,6 @@ Read train_grpo.py first: this is that loop, with each of its choices turned int
 
 import math
 import time
-from functools import partial
 
 import torch
 from shelf import advantages, algorithms, kl, losses
@@ -21,14 +20,14 @@ from torch import Tensor
 from torch.nn.utils import clip_grad_norm_, parametrize
 from torch.nn.utils.rnn import pad_sequence
 
-from tinyreasoner import Rollout, Sampler, TinyReasonerModel, demonstration, evaluation, load
+from tinyreasoner import Rollout, Sampler, TinyReasonerModel, demonstration, load
 from tinyreasoner.batches import Batches, QuestionSettings, by_length
 from tinyreasoner.demonstration import Demonstration
 from tinyreasoner.distributed import average_gradients
 from tinyreasoner.group_report import TieAlarm, describe
 from tinyreasoner.policy import TOKENS_AT_ONCE, choices
+from tinyreasoner.rewards import fault, reward_named
 from tinyreasoner.settings import run_command
-from tinyreasoner.tasks import reward_named
 
 
 def main(settings: Settings) -> None:
@@ -47,10 +46,10 @@ def main(settings: Settings) -> None:
         parts |= {"critic": critic, "critic_optimizer": critic_optimizer}
     reward, dials, alarm = reward_named(settings.reward), Dials(settings), TieAlarm(run.say)
 
-    fault = partial(evaluation.fault, tokenizer=tokenizer, max_len=settings.max_len)
     batches = Batches(settings, "grpo", settings.batch_size, fault)
-    fault = partial(demonstration.fault, tokenizer=tokenizer, max_len=settings.max_len)
-    experts = Batches(expert_source(settings), "expert", expert_count(settings), fault)
+    experts = Batches(
+        expert_source(settings), "expert", expert_count(settings), demonstration.fault
+    )
 
     for step in run.steps(model, optimizer=optimizer, dials=dials, **parts):
         # Sample.
@@ -73,7 +72,9 @@ def main(settings: Settings) -> None:
         outcomes = torch.tensor(list(map(reward, rollouts, answers))).float()
         mask = pad_sequence([rollout.mask for rollout in rollouts], batch_first=True)
         rewards = outcomes[:, None] * (mask & (mask.cumsum(dim=1) == mask.sum(dim=1, keepdim=True)))
-        figures = {"kl_weight": dials.kl_weight, "noise_std": dials.noise_std}
+        # As in train_grpo.py, a loop is not replayed. So it must not sway whitening or the critic.
+        mask &= torch.tensor([[rollout.finish != "max_len"] for rollout in rollouts])
+        figures = {"kl": 0.0, "kl_weight": dials.kl_weight, "noise_std": dials.noise_std}
         if settings.kl_weight and settings.kl_as == "reward":
             rewards, figures["kl"] = penalize(rewards, mask, rollouts, reference, dials, settings)
         with torch.no_grad():
@@ -84,7 +85,7 @@ def main(settings: Settings) -> None:
         shown = [demonstration.encode(example, tokenizer) for example in experts[step]]
         optimizer.param_groups[0]["lr"] = settings.learning_rate * run.cool_down()
         for _ in range(settings.epochs):
-            figures = backward(model, reference, rollouts, advantage, shown, settings) | figures
+            figures |= backward(model, reference, rollouts, advantage, shown, settings)
             figures["gradient_norm"] = float(clip_grad_norm_(model.parameters(), 1.0))
             optimizer.step()
             if critic:
@@ -135,11 +136,11 @@ def penalize(
     settings: Settings,
 ) -> tuple[Tensor, float]:
     """Take KL out of the rewards, and only then adapt its weight. Return the KL too."""
-    old = torch.zeros_like(rewards).masked_scatter(mask, torch.cat([r.log_probs for r in rollouts]))
-    anchor = old.clone()
+    old, anchor = torch.zeros_like(rewards), torch.zeros_like(rewards)
     for rows in pieces(rollouts, mask.any(dim=1)):
-        log_probs, _ = choices(reference, [rollouts[row] for row in rows])
-        anchor[rows] = anchor[rows].masked_scatter(mask[rows], log_probs.cpu())
+        piece = [rollouts[row] for row in rows]
+        old[rows] = old[rows].masked_scatter(mask[rows], torch.cat([r.log_probs for r in piece]))
+        anchor[rows] = anchor[rows].masked_scatter(mask[rows], choices(reference, piece)[0].cpu())
     rewards, measured = kl.penalized(rewards, old, anchor, mask, settings.kl, dials.kl_weight)
     if settings.kl_target:
         dials.kl_weight = kl.adapted(
@@ -210,7 +211,9 @@ def backward(
         total, replayed = total + loss.item() / count, replayed + len(new)
     average_gradients(model, count)
 
-    figures = {"kl": kl_sum / max(1, replayed), "clipped": clipped / max(1, replayed)}
+    figures = {"clipped": clipped / max(1, replayed)}
+    if settings.kl_as == "loss":
+        figures["kl"] = kl_sum / max(1, replayed)
     if shown:
         mode = settings.aggregation, settings.norm_length
         loss = losses.sft_loss(*token_log_probs(model, shown), *mode)
@@ -220,19 +223,15 @@ def backward(
 
 
 def pieces(rollouts: list[Rollout], wanted: Tensor) -> list[list[int]]:
-    """The wanted rows, a few at a time. As in train_grpo.py, loops are not worth replaying."""
+    """The wanted rows, but for loops, a few at a time."""
     rows = [row for row, r in enumerate(rollouts) if wanted[row] and r.finish != "max_len"]
     return list(by_length(rows, lambda row: len(rollouts[row].ids), TOKENS_AT_ONCE))
 
 
 def expert_source(settings: Settings) -> QuestionSettings:
-    if settings.expert_data:
-        source = {"data": settings.expert_data, "encoding": settings.encoding}
-    else:
-        source = {"tasks": settings.tasks, "wordings": settings.wordings}
-    return QuestionSettings.from_flags(
-        {"seed": settings.seed, "max_len": settings.max_len, **source}
-    )
+    own = ("encoding", "prompt_column") if settings.expert_data else ("tasks", "wordings")
+    given = {name: getattr(settings, name) for name in ("seed", "max_len", *own)}
+    return QuestionSettings(data=settings.expert_data, **given)
 
 
 def expert_count(settings: Settings) -> int:

@@ -84,7 +84,7 @@ def test_explain_names_each_tokens_writer_and_source(shipped, tokenizer):
     assert transcript == rollout.text and len(lines) == len(rollout.ids)
     assert lines[9].split() == ["9", "'1'", "question", "0"]
     assert lines[23].split()[:4] == ["23", "'1'", "model", "1"] and " 9, " in lines[23]
-    assert float(lines[23].split()[4]) == pytest.approx(rollout.log_probs[1].exp(), abs=1e-3)
+    assert float(lines[23].split()[4]) == pytest.approx(rollout.log_probs[1].exp().item(), abs=1e-3)
     assert lines[25].split()[1] == "'*'" and len(lines[25].split()) == 5  # written, not copied
     assert lines[29].split() == ["29", "'4'", "tool", "0"]
 

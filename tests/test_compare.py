@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from conftest import run_script
+from conftest import ROOT, run_script
 from lab import results
 
 TRAIN = "train_sft.py --wordings basic --steps 3 --batch-size 2 --hidden-size 8 --device cpu"
@@ -39,3 +39,15 @@ def test_the_interval_narrows_with_more_seeds():
     assert results.interval([1, 2, 9]) == (1, 9)
     low, high = results.interval([1, 2, 9] * 20)
     assert low == high == 2
+
+
+def test_a_changed_input_is_noticed_and_an_extension_does_not_leak(tmp_path):
+    (data := tmp_path / "a.txt").write_text("one", encoding="utf-8")
+    flags = ["--command", "train_sft.py --steps 1 --hidden-size 8", "--seeds", 1, "--jobs", 1]
+    files = ",".join(map(str, ROOT.glob("examples/roman*.py")))
+    variants = "text=--data a.txt", f"a=--tasks roman --extend '{files}'", "b=--tasks roman"
+    flags += [word for variant in variants for word in ("--variant", variant)]
+    assert "no family called 'roman'" in compare(*flags, cwd=tmp_path).stderr
+    assert (tmp_path / "runs/compare/a/seed-0/result.json").exists()
+    data.write_text("two", encoding="utf-8")
+    assert "a.txt has changed" in compare(*flags, cwd=tmp_path).stderr

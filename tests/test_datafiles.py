@@ -143,7 +143,7 @@ def test_unusable_rows_are_reported(tmp_path, tokenizer, capsys):
     ]
     (tmp_path / "a.csv").write_text("\n".join(["prompt,completion", *rows, "bos,[BOS]"]), "utf-8")
     settings = CommonSettings(data=str(tmp_path / "a.csv"))
-    usable = read_usable(settings, partial(demonstration.fault, tokenizer=tokenizer, max_len=40))
+    usable = read_usable(settings, partial(demonstration.fault, max_len=40))
     assert [row.prompt for row in usable] == ["good"]
     (warning,) = capsys.readouterr().err.splitlines()
     for part in ("no completion (line 3)", "no prompt (line 4)", "40 (line 5)", "line 6", "line 7"):

@@ -5,12 +5,11 @@ import runpy
 import shlex
 import shutil
 import sys
-from unittest.mock import patch
 
 import pytest
 from conftest import ROOT
+from lab.jobs import undoing_extensions
 
-from tinyreasoner import capabilities, tasks
 from tinyreasoner.datafiles import read_examples
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "models/README.md"]
@@ -51,11 +50,7 @@ def test_commands_run(page, tmp_path, monkeypatch):
             (tmp_path / "runs" / run).mkdir(parents=True)
             shutil.copy(ROOT / "models/sft_model.pt", tmp_path / "runs" / run / "model.pt")
     monkeypatch.chdir(tmp_path)
-    with (
-        patch.dict(capabilities.CAPABILITIES),
-        patch.dict(tasks.FAMILIES),
-        patch.dict(tasks.REWARDS),
-    ):
+    with undoing_extensions():
         for command in commands(page):
             monkeypatch.setattr(sys, "argv", command)
             runpy.run_path(command[0], run_name="__main__")

@@ -1,21 +1,17 @@
 """The tool, the task and the rewards of docs/extending.md."""
 
-from unittest.mock import patch
-
 import pytest
 from conftest import ROOT
+from lab.jobs import undoing_extensions
 
-from tinyreasoner import capabilities, demonstration, dispatch_capability, tasks
+from tinyreasoner import demonstration, dispatch_capability, tasks
+from tinyreasoner.rewards import reward_named
 from tinyreasoner.settings import CommonSettings
 
 
 @pytest.fixture(autouse=True)
 def extended():
-    with (
-        patch.dict(capabilities.CAPABILITIES),
-        patch.dict(tasks.FAMILIES),
-        patch.dict(tasks.REWARDS),
-    ):
+    with undoing_extensions():
         CommonSettings(extend=",".join(map(str, ROOT.glob("examples/*.py")))).set_up()
         yield
 
@@ -36,6 +32,6 @@ def test_the_new_task_masks_the_new_tools_result(tokenizer):
 def test_only_one_of_the_rewards_can_be_gamed(scripted):
     short, long = scripted("q", "Answer: 2[EOS]"), scripted("q", "Well. Answer: 2[EOS]")
     idle = scripted("q", "[SYMPY]0[CAPABILITY_STOP]__Answer: 0[EOS]")
-    brief, faithful = map(tasks.reward_named, ("brief", "faithful"))
+    brief, faithful = map(reward_named, ("brief", "faithful"))
     assert brief(short, "2") > brief(long, "2") > brief(idle, "2") == 0
     assert faithful(idle, "2") > faithful(short, "2")

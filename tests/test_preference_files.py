@@ -62,6 +62,7 @@ def test_every_form_of_a_labelled_reply_reads_alike(text, name, tmp_path, tokeni
         ({"prompt": "q", "completion": "a", "label": "maybe"}, "line 1: the label must be"),
         ({"prompt": "q", "chosen": "a"}, "1 with no completion"),
         ({"chosen": "a", "rejected": "b"}, "1 with no prompt"),
+        ({"chosen": str([USER, said("a")]), "rejected": str([USER, said("b")])}, "as JSONL"),
         ({"prompt": "q", "better": "a"}, "needs the columns"),
         ({"prompt": "q", "chosen": "a", "rejected": "b", "ref_chosen_logps": 2}, "at most 0"),
     ],
@@ -76,3 +77,4 @@ def test_rollouts_become_preferences_by_the_checker(scripted, tokenizer):
     ((chosen, rejected),) = from_group(group, "2", paired=True)
     assert [learnt(reply, tokenizer)[8] for reply in (chosen, rejected)] == ["2", "3"]
     assert [reply.good for (reply,) in from_group(group, "2", paired=False)] == [False, True]
+    assert from_group(group, "4", paired=False) == from_group(group, "4", paired=True) == []

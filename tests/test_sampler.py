@@ -2,6 +2,7 @@ import pytest
 import torch
 
 from tinyreasoner import InputError, Sampler, demonstration, tasks
+from tinyreasoner.rewards import is_right
 from tinyreasoner.sampler import choose
 
 
@@ -70,4 +71,4 @@ def test_a_demonstration_has_the_mask_that_the_sampler_gives(tokenizer, scripted
             rollout.ids.tolist(),
             rollout.mask.tolist(),
         )
-        assert tasks.is_right(rollout, example.answer)
+        assert is_right(rollout, example.answer)

@@ -225,3 +225,17 @@ def test_each_shape_of_noise_is_what_it_says_and_replays(shape, model, tokenizer
     assert later == ([False] * 4 if shape == "question" else first)
     found, recorded = replay(model, rollouts), torch.cat([r.log_probs for r in rollouts])
     torch.testing.assert_close(found[found != 0], recorded, atol=1e-4, rtol=0)
+
+
+def test_the_log_shows_the_last_epoch(tmp_path):
+    rl(tmp_path, steps=1, batch_size=8, epochs=3, learning_rate=0.003)
+    assert metrics(tmp_path)[0]["clipped"] > 0 and metrics(tmp_path)[0]["kl"] > 0
+
+
+def test_whitening_counts_only_the_replies_that_are_replayed(tmp_path, monkeypatch):
+    seen, backward = [], train_rl.backward
+    monkeypatch.setattr(train_rl, "backward", lambda *given: seen.append(given) or backward(*given))
+    rl(tmp_path, algorithm="reinforce++", steps=1, batch_size=8, max_len=80, noise_std=0.25)
+    _, _, rollouts, advantage, *_ = seen[0]
+    looping = torch.tensor([rollout.finish == "max_len" for rollout in rollouts])
+    assert looping.any() and advantage.any() and abs(advantage[~looping].sum()) < 1e-2

@@ -22,13 +22,13 @@ def calls(example):
 
 @pytest.mark.parametrize("wordings", ["all", "reserve", "held-out"])
 @pytest.mark.parametrize("family", tasks.FAMILIES)
-def test_examples_are_whole_usable_and_repeatable(family, wordings, tokenizer):
+def test_examples_are_whole_usable_and_repeatable(family, wordings):
     made = examples(family, wordings=wordings)
     assert made[:20] == examples(family, 20, wordings=wordings)
     assert len({example.prompt for example in made}) > 130
     for example in made:
         assert not re.search("[{}<>|]", example.prompt) and example.kind == family
-        assert demonstration.fault(example, tokenizer, 512) is None
+        assert demonstration.fault(example, 512) is None
         if example.answer is None:
             assert "Answer:" not in example.completion
         else:

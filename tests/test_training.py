@@ -15,7 +15,7 @@ from conftest import command
 
 import train_grpo
 import train_sft
-from tinyreasoner import InputError, checkpoint, demonstration, load, replay, tasks
+from tinyreasoner import InputError, checkpoint, demonstration, load, replay, rewards
 from tinyreasoner.batches import Batches, QuestionSettings, by_length
 from tinyreasoner.example import Example
 from tinyreasoner.paths import SHIPPED_MODEL
@@ -120,6 +120,7 @@ def test_a_run_is_never_lost_by_accident(tmp_path):
         ({"overwrite": True, "tasks": "poetry"}, "no family called"),
         ({"overwrite": True, "init": "absent.pt"}, "no checkpoint"),
         ({"overwrite": True, "device": "cuda:99"}, "--device"),
+        ({"overwrite": True, "max_len": 8}, "too short"),
         ({"overwrite": True, "steps": 0}, "--steps must be at least 1"),
         ({"overwrite": True, "learning_rate": float("nan")}, "--learning-rate"),
         ({"out": str(SHIPPED_MODEL.parent)}, "shipped models"),
@@ -151,14 +152,14 @@ def test_divergence_stops_the_run_and_keeps_a_good_checkpoint(main, settings, tm
 
 
 def test_a_long_stretch_of_ties_gets_a_warning(tmp_path, capsys, monkeypatch):
-    monkeypatch.setitem(tasks.REWARDS, "right", lambda *_: False)
+    monkeypatch.setitem(rewards.REWARDS, "right", lambda *_: False)
     train_grpo.main(grpo(tmp_path, steps=22, batch_size=1, temperature=0.5))
     assert capsys.readouterr().err.count("tied for 20 steps") == 1
 
 
 def test_an_epoch_sees_each_row_once(tmp_path):
     (tmp_path / "a.txt").write_text("\n".join("abcdef"), encoding="utf-8")
-    batches = Batches(QuestionSettings(data=str(tmp_path / "a.txt")), "test", 4, lambda row: None)
+    batches = Batches(QuestionSettings(data=str(tmp_path / "a.txt")), "test", 4, lambda *_: None)
     seen = [row.prompt for step in (1, 2, 3) for row in batches[step]]
     assert sorted(seen[:6]) == sorted(seen[6:]) == list("abcdef") and seen[:6] != seen[6:]
 

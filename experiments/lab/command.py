@@ -1,7 +1,6 @@
 """The flags that compare.py and the studies share."""
 
 import argparse
-import os
 from pathlib import Path
 
 
@@ -20,8 +19,3 @@ def parser(doc: str | None, out: str, seeds: int) -> argparse.ArgumentParser:
     flags.add_argument("--threads", type=count, default=1, help="for each run (default: 1)")
     flags.add_argument("--jobs", type=count, help="runs at once (default: cores / threads)")
     return flags
-
-
-def workers(arguments: argparse.Namespace) -> tuple[int, int]:
-    """How many runs at once, and the threads of each."""
-    return arguments.jobs or max(1, (os.cpu_count() or 1) // arguments.threads), arguments.threads

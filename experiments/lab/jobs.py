@@ -5,20 +5,33 @@ import io
 import json
 import multiprocessing
 import os
+import re
 import runpy
 import shlex
 import sys
 import threading
 import time
+from argparse import Namespace
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+from unittest.mock import patch
 
+import torch
 from tqdm import tqdm
 
 from tinyreasoner import InputError
+from tinyreasoner.capabilities import CAPABILITIES
 from tinyreasoner.checkpoint import write_atomically
 from tinyreasoner.paths import ROOT
+from tinyreasoner.rewards import REWARDS
+from tinyreasoner.run import checksum
+from tinyreasoner.tasks import FAMILIES
+
+from .results import record
+
+Name = TypeVar("Name")
 
 
 class Job(NamedTuple):
@@ -26,16 +39,12 @@ class Job(NamedTuple):
     train: list[str]  # a script and its flags, but for --out
     evaluate: list[str] | None = None  # evaluate.py's flags, but for --checkpoint
 
-    @property
-    def record(self) -> Path:
-        return self.folder / "result.json"
 
-    def previous(self) -> dict[str, object]:
-        return json.loads(self.record.read_bytes()) if self.record.exists() else {}
-
-    def is_finished(self) -> bool:
-        same = self.previous().get("commands") == [self.train, self.evaluate]
-        return same and (self.folder / "model.pt").exists()
+def seeded(job: Job, seeds: Iterable[int]) -> list[Job]:
+    """A copy for each seed, in a folder of its own."""
+    return [
+        Job(job.folder / f"seed-{s}", [*job.train, "--seed", str(s)], job.evaluate) for s in seeds
+    ]
 
 
 def words(flags: str) -> list[str]:
@@ -46,27 +55,39 @@ def words(flags: str) -> list[str]:
         raise InputError(f"cannot read {flags!r}: {error}") from None
 
 
-def run_all(jobs: list[Job], workers: int, threads: int) -> None:
-    """Workers live on from job to job: starting Python and torch takes as long as a small run."""
-    jobs = [job for job in jobs if not job.is_finished()]
-    spawn = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(workers, spawn, _exit_with_parent) as pool:
+def run_all(variants: Mapping[Name, list[Job]], flags: Namespace) -> dict[Name, list[Path]]:
+    """Finish every job, as `--jobs` and `--threads` say, and return each variant's folders."""
+    jobs = [job for seeds in variants.values() for job in seeds if not _is_finished(job)]
+    workers = flags.jobs or min(32, max(1, (os.cpu_count() or 1) // flags.threads))
+    # Workers live on from job to job: starting Python and torch takes as long as a small run.
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start) as pool:
         try:
-            for _ in tqdm(pool.map(_run, jobs, [threads] * len(jobs)), "runs", len(jobs)):
-                pass
+            list(tqdm(pool.map(_run, jobs, [flags.threads] * len(jobs)), "runs", len(jobs)))
         except BaseException:
             for worker in multiprocessing.active_children():
-                worker.kill()  # checkpoints are atomic, so each run will resume from its last
+                worker.terminate()  # which lets its run save the step in hand
+                worker.join(3)
+                worker.kill()
             raise
+    return {name: [job.folder for job in seeds] for name, seeds in variants.items()}
 
 
-def _exit_with_parent() -> None:
-    def watch() -> None:
+def _is_finished(job: Job) -> bool:
+    previous = record(job.folder)
+    for path, known in previous.get("inputs", {}).items():
+        if Path(path).is_file() and checksum(Path(path)) != known:
+            raise InputError(f"{path} has changed since {job.folder} ran: choose a new --out")
+    return previous.get("commands") == [job.train, job.evaluate]
+
+
+def _start() -> None:
+    def exit_with_parent() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
             os._exit(1)
 
-    threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=exit_with_parent, daemon=True).start()
+    torch.optim.Adam([torch.zeros(1)])  # its slow import must not count in the first run's time
 
 
 def _run(job: Job, threads: int) -> None:
@@ -75,12 +96,15 @@ def _run(job: Job, threads: int) -> None:
     started, common = time.process_time(), ["--threads", str(threads)]
     _call(job, [*job.train, *common, "--out", str(job.folder), *resume])
     # A resumed run's time is known only if it had finished before.
-    seconds = job.previous().get("cpu_seconds") if resume else time.process_time() - started
-    record = {"commands": [job.train, job.evaluate], "cpu_seconds": seconds}
+    seconds = record(job.folder).get("cpu_seconds") if resume else time.process_time() - started
+    init = json.loads((job.folder / "config.json").read_bytes())["init"]
+    named = re.split("[=,\n]", "\n".join([init, *job.train[1:], *(job.evaluate or [])]))
+    inputs = {path: checksum(Path(path)) for path in named if Path(path).is_file()}
+    result = {"commands": [job.train, job.evaluate], "inputs": inputs, "cpu_seconds": seconds}
     if job.evaluate is not None:
         model = ["--checkpoint", str(job.folder / "model.pt")]
-        record |= json.loads(_call(job, ["evaluate.py", *job.evaluate, *common, *model, "--json"]))
-    write_atomically(job.record, json.dumps(record).encode())
+        result |= json.loads(_call(job, ["evaluate.py", *job.evaluate, *common, *model, "--json"]))
+    write_atomically(job.folder / "result.json", json.dumps(result).encode())
 
 
 def _call(job: Job, command: list[str]) -> str:
@@ -92,9 +116,17 @@ def _call(job: Job, command: list[str]) -> str:
             log.open("a", encoding="utf-8") as file,
             contextlib.redirect_stderr(file),
             contextlib.redirect_stdout(printed),
+            undoing_extensions(),
         ):
             runpy.run_path(str(script), run_name="__main__")
     except SystemExit as stop:
         cause = stop.code if isinstance(stop.code, str) else f"it stopped; see {log}"
         raise InputError(f"{job.folder}: {cause.removeprefix('error: ')}") from None
     return printed.getvalue()
+
+
+@contextlib.contextmanager
+def undoing_extensions() -> Iterator[None]:
+    """What one run's `--extend` registers must not reach the next."""
+    with patch.dict(CAPABILITIES), patch.dict(FAMILIES), patch.dict(REWARDS):
+        yield

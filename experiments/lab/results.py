@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -27,16 +28,10 @@ def curve(folder: Path, metric: str) -> np.ndarray:
     return np.array([line[metric] for line in lines])
 
 
-def recorded(folders: Sequence[Path], *keys: str) -> list[float]:
-    """A figure from each folder's result.json, where there is one."""
-    values = []
-    for record in (folder / "result.json" for folder in folders):
-        value = json.loads(record.read_bytes()) if record.exists() else None
-        for key in keys:
-            value = value and value.get(key)
-        if value is not None:
-            values.append(value)
-    return values
+def record(folder: Path) -> dict[str, Any]:
+    """A finished job's commands, time and evaluation. Other runs have none."""
+    path = folder / "result.json"
+    return json.loads(path.read_bytes()) if path.exists() else {}
 
 
 def interval(values: Sequence[float]) -> tuple[float, float]:
@@ -48,16 +43,18 @@ def interval(values: Sequence[float]) -> tuple[float, float]:
 
 def spread(values: Sequence[float], form: str = ".1f") -> list[str]:
     """Median, range and interval, as cells of a table."""
+    if len(values) == 1:
+        return [f"{values[0]:{form}}", "", ""]
     ranges = (min(values), max(values)), interval(values)
     return [f"{np.median(values):{form}}", *(f"{a:{form}} to {b:{form}}" for a, b in ranges)]
 
 
 def accuracies(folders: Sequence[Path]) -> list[float]:
-    return [100 * value for value in recorded(folders, "accuracy")]
+    return [100 * found["accuracy"] for found in map(record, folders) if "accuracy" in found]
 
 
 def cpu_seconds(folders: Sequence[Path]) -> str:
-    seconds = recorded(folders, "cpu_seconds")
+    seconds = [found["cpu_seconds"] for found in map(record, folders) if found.get("cpu_seconds")]
     return f"{np.median(seconds):.1f}" if seconds else ""
 
 

@@ -1,6 +1,7 @@
 """train_rl.py's settings. An algorithm is one row of a table, and any cell can be overridden."""
 
 import json
+import sys
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -13,15 +14,15 @@ from .exploration import NOISE_SHAPES
 from .kl import ESTIMATES
 from .losses import AGGREGATIONS
 
-COLUMNS = "advantage", "policy_loss", "aggregation", "kl", "kl_as", "kl_weight", "expert_weight"
+COLUMNS = "advantage policy_loss dual_clip aggregation kl kl_as kl_weight expert_weight"
 ALGORITHMS = {
-    "grpo": ("grpo", "clipped", "token-mean", "k3-clamped", "loss", 0.02, 0),
-    "dr-grpo": ("centred", "clipped", "seq-mean-token-sum-norm", "k3-clamped", "loss", 0, 0),
-    "rloo": ("rloo", "clipped", "token-mean", "k2", "loss", 0.001, 0),
-    "opmd": ("opmd", "opmd", "token-mean", "k2", "loss", 0.001, 0),
-    "ppo": ("gae", "clipped", "token-mean", "k1", "reward", 0.001, 0),
-    "reinforce++": ("reinforce++", "clipped", "token-mean", "k1", "reward", 0.001, 0),
-    "mix": ("grpo", "clipped", "token-mean", "k3-clamped", "loss", 0, 0.1),
+    "grpo": ("grpo", "clipped", 0, "token-mean", "k3-clamped", "loss", 0.02, 0),
+    "dr-grpo": ("centred", "clipped", 0, "seq-mean-token-sum-norm", "k3-clamped", "loss", 0, 0),
+    "rloo": ("rloo", "clipped", 0, "token-mean", "k2", "loss", 0.001, 0),
+    "opmd": ("opmd", "opmd", 0, "token-mean", "k2", "loss", 0.001, 0),
+    "ppo": ("gae", "clipped", 3, "token-mean", "k1", "reward", 0.001, 0),
+    "reinforce++": ("reinforce++", "clipped", 3, "token-mean", "k1", "reward", 0.001, 0),
+    "mix": ("grpo", "clipped", 3, "token-mean", "k3-clamped", "loss", 0, 0.1),
 }
 NEED_A_GROUP = "grpo", "grpo-batch-scale", "centred", "rloo", "opmd", "reinforce++-baseline"
 # A file of settings may neither replace a run nor run code.
@@ -87,12 +88,14 @@ class Settings(RunSettings):
         name = stored.get("algorithm", given.get("algorithm", cls.algorithm))
         if given.get("algorithm", name) != name:
             raise InputError(f"--config is for --algorithm {name}, not {given['algorithm']}")
-        row: dict[str, Any] = dict(zip(COLUMNS, ALGORITHMS.get(name, ())))
+        row: dict[str, Any] = dict(zip(COLUMNS.split(), ALGORITHMS.get(name, ())))
         settings = cls(**row | stored | given)
         for unused, needs in settings.unused().items():
             default = row.get(unused, getattr(cls, unused))
             if unused in given or stored.get(unused, default) != default:
                 raise InputError(f"{flag(unused)} does nothing in {name} here: it needs {needs}")
+        if changed := [flag(cell) for cell in row if stored.get(cell, row[cell]) != row[cell]]:
+            print(f"note: --config overrides {name}'s {', '.join(changed)}", file=sys.stderr)
         return settings
 
     def __post_init__(self) -> None:
@@ -121,6 +124,7 @@ class Settings(RunSettings):
             ("kl_horizon", self.kl_target > 0, "--kl-target"),
             ("expert_ratio expert_data", self.expert_weight > 0, "--expert-weight above 0"),
             ("noise_shape untied_target clean_replay", self.noise_std > 0, "--noise-std above 0"),
+            ("untied_target", self.group_size > 1, "--group-size above 1"),
         ]
         return {name: needs for names, used, needs in rules if not used for name in names.split()}
 
@@ -147,7 +151,7 @@ def read_config(path: str) -> dict[str, Any]:
 
 
 def table() -> str:
-    rows = [("--algorithm", *map(flag, COLUMNS))]
+    rows = [("--algorithm", *map(flag, COLUMNS.split()))]
     rows += [(name, *map(str, cells)) for name, cells in ALGORITHMS.items()]
     widths = [max(map(len, column)) + 2 for column in zip(*rows)]
     return "\n".join("".join(map(str.ljust, row, widths)).rstrip() for row in rows)

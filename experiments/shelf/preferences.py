@@ -15,8 +15,8 @@ from tinyreasoner.datafiles.records import column_key
 from tinyreasoner.demonstration import Demonstration
 from tinyreasoner.example import Example
 from tinyreasoner.lookalikes import warn_of_unknown
+from tinyreasoner.rewards import is_right
 from tinyreasoner.settings import CommonSettings
-from tinyreasoner.tasks import is_right
 
 LABELS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 # A reply's column, and that of its precomputed log-probability, as TRL names it.
@@ -46,8 +46,8 @@ def from_group(group: list[Rollout], answer: str | None, paired: bool) -> list[P
         Reply(Demonstration(list(ids), r.mask.tolist()), is_right(r, answer))
         for ids, r in distinct.items()
     ]
-    if not paired:
-        return [(reply,) for reply in replies]
+    if not paired:  # with no right reply to rise, pushing the wrong ones down only shuffles them
+        return [(reply,) for reply in replies] if any(reply.good for reply in replies) else []
     right, wrong = ([r for r in replies if r.good == good] for good in (True, False))
     return list(islice(product(right, wrong), PAIRS_A_GROUP))
 
@@ -63,7 +63,8 @@ def read_preferences(path: str, settings: CommonSettings) -> list[Preference]:
     records, _ = read_table(Path(path), settings.encoding, {*COLUMNS, *prompt_keys})
     table = [(r.place, {column_key(k): v for k, v in r.cells.items()}) for r in records]
     names = {name for _, cells in table for name in cells}
-    if not names & {"chosen", "rejected", "label"}:
+    labelled = "label" in names and names & {"completion", "messages"}
+    if not (labelled or names & {"chosen", "rejected"}):
         if column_key(settings.answer_column or "answer") in names:
             return []
         wanted = "chosen and rejected, completion and label, or prompt and answer"
@@ -75,6 +76,7 @@ def read_preferences(path: str, settings: CommonSettings) -> list[Preference]:
     for place, cells in table:
         try:
             if not is_blank(cells):
+                cells = {name: cell for name, cell in cells.items() if cell not in (None, "")}
                 prompt = next((cells[key] for key in prompt_keys if key in cells), None)
                 rows.append(_Row(place, _replies(prompt, cells)))
         except InputError as error:
@@ -82,7 +84,7 @@ def read_preferences(path: str, settings: CommonSettings) -> list[Preference]:
 
     def fault(row: _Row) -> str | None:
         examples = [example for example, _, _ in row.replies]
-        faults = [demonstration.fault(e, tokenizer, settings.max_len) for e in examples]
+        faults = [demonstration.fault(e, settings.max_len) for e in examples]
         return next(filter(None, faults), None) if examples[0].prompt else "no prompt"
 
     rows = keep_usable(path, rows, fault)

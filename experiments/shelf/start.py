@@ -18,4 +18,4 @@ def with_reference(model: TinyReasonerModel, lora_rank: int) -> dict[str, Any]:
     """Parts for the run to save, among them a frozen `reference` that is never the model itself."""
     if lora_rank:
         return lora.attach(model, lora_rank)
-    return {"reference": copy.deepcopy(model).requires_grad_(False)}
+    return {"reference": copy.deepcopy(model).requires_grad_(False).to(model.device)}

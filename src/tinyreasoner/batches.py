@@ -43,26 +43,26 @@ class Batches:
         settings: QuestionSettings,
         stream: str,  # its name, so that SFT and GRPO see different questions from the same seed
         size: int,
-        fault: Callable[[Example], str | None],  # why a row of --data cannot be used, if it cannot
+        fault: Callable[[Example, int], str | None],  # why a row of --data cannot be used
     ) -> None:
         self.settings, self.seed, self.size = settings, f"{stream} {settings.seed}", size
         self.rank, self.ranks = distributed.rank(), distributed.world_size()
-        self.weights = tasks.parse_weights(settings.tasks, settings.wordings)
-        self.rows = read_usable(settings, fault) if settings.data else []
+        self.weights, limit = (
+            tasks.parse_weights(settings.tasks, settings.wordings),
+            settings.max_len,
+        )
+        self.rows = read_usable(settings, lambda row: fault(row, limit)) if settings.data else []
+        self._example(0)  # what cannot be drawn must fail before a run's folder is replaced
 
     def __getitem__(self, step: int) -> list[Example]:
         first = ((step - 1) * self.ranks + self.rank) * self.size
         return [self._example(index) for index in range(first, first + self.size)]
 
     def _example(self, index: int) -> Example:
-        if not self.rows:
-            return tasks.generate(
-                f"{self.seed} {index}",
-                self.weights,
-                self.settings.wordings,
-                max_len=self.settings.max_len,
-            )
-        return pick(self.rows, index, self.seed)
+        if self.rows:
+            return pick(self.rows, index, self.seed)
+        wordings, limit = self.settings.wordings, self.settings.max_len
+        return tasks.generate(f"{self.seed} {index}", self.weights, wordings, max_len=limit)
 
 
 def pick(rows: Sequence[Row], index: int, seed: str) -> Row:

@@ -48,11 +48,11 @@ def derail(row: Demonstration, tokenizer: CharTokenizer, rng: random.Random) -> 
     return Demonstration(row.ids[: cut + 1] + junk + [EOS], mask)
 
 
-def fault(example: Example, tokenizer: CharTokenizer, max_len: int) -> str | None:
+def fault(example: Example, max_len: int) -> str | None:
     """Why SFT cannot learn from an example, if it cannot."""
     if not example.is_text and not example.completion:
         return "no completion"
-    ids, mask = encode(example, tokenizer)
+    ids, mask = encode(example, CharTokenizer())
     if len(ids) > max_len:
         return f"too long for --max-len {max_len}"
     if not mask[-1]:

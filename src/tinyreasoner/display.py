@@ -51,7 +51,7 @@ def explain(
                 line += describe_source(row, rollout.ids[: at + 1], tokenizer)
         tint = {"model": CALL, "tool": RESULT}.get(writer) if colour else None
         lines.append(f"{tint}{line}{PLAIN}" if tint else line)
-    return "\n".join([*lines, "", rollout.text])
+    return "\n".join([*lines, UNFINISHED.get(rollout.finish, ""), rollout.text])
 
 
 @torch.no_grad()

@@ -1,7 +1,7 @@
 """Training over several processes: `torchrun --nproc-per-node 2 train_sft.py`.
 
 Each process, or rank, has the whole model and its own rows. Ranks add up their gradients, so all
-take the same step. With one process, every function here does nothing.
+take the same step. With one process, all that is left is `average_gradients`' division.
 """
 
 import os

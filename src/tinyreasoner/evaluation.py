@@ -6,21 +6,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from .example import Example
-from .rollout import ANSWER_MARKER, Rollout
+from .rollout import Rollout
 from .sampler import Sampler
-from .tokenizer import CharTokenizer
 
 ROWS_AT_ONCE = 256
-
-
-def fault(example: Example, tokenizer: CharTokenizer, max_len: int) -> str | None:
-    """Why no reply to an example could earn a reward, if none could."""
-    if example.answer == "":
-        return "no answer"
-    shortest_reply = f"{ANSWER_MARKER}{example.answer}" if example.answer else ""
-    if len(tokenizer.encode_prompt(example.prompt)) + len(shortest_reply) >= max_len:
-        return f"too long for --max-len {max_len}"
-    return None
 
 
 def answer_all(

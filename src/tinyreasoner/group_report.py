@@ -53,6 +53,6 @@ class TieAlarm:
         if self.tied_steps == TIED_STEPS_TO_WARN:
             self.say(
                 f"warning: every group has been tied for {self.tied_steps} steps, so nothing is "
-                "being learnt. If the reward is near 1, try harder questions. If not, try a higher "
-                "--temperature, --noise-std or --group-size, or more SFT on questions like these."
+                "being learnt. If the reward is near 1, try harder questions. If not, try more SFT "
+                "on such questions, a higher --group-size, or in RL --temperature or --noise-std."
             )

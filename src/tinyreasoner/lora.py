@@ -15,11 +15,12 @@ class Adapter(nn.Module):
     def __init__(self, weight: Tensor, rank: int) -> None:
         super().__init__()
         rows, columns = weight.shape
+        # At this scale a step of B moves W as far as a step of W would, so one rate serves both.
         self.a = nn.Parameter(torch.randn(rank, columns).to(weight) / rank**0.5)
         self.b = nn.Parameter(weight.new_zeros(rows, rank))  # zero: training starts from W itself
 
     def forward(self, weight: Tensor) -> Tensor:
-        return weight + self.b @ self.a / weight.shape[1] ** 0.5
+        return weight + self.b @ self.a
 
 
 def attach(model: TinyReasonerModel, rank: int) -> dict[str, Any]:

@@ -17,9 +17,8 @@ import torch
 from torch import Tensor
 
 from .capabilities import CAPABILITIES
-from .tokenizer import EOS, PAD, REPLY, STOP, CharTokenizer
+from .tokenizer import ANSWER_MARKER, EOS, PAD, REPLY, STOP, CharTokenizer
 
-ANSWER_MARKER = "Answer:"
 MAX_CALLS = 8
 
 

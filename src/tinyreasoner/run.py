@@ -34,7 +34,8 @@ from .paths import SHIPPED_MODEL
 from .settings import flag, option
 
 FILES = ("resume.pt", "model.pt", "config.json", "metrics.jsonl")
-MAY_CHANGE = ("out", "resume", "overwrite", "save_every", "show_group")  # they leave results alone
+# These leave the weights alone, so they may differ on resuming.
+MAY_CHANGE = ("out", "resume", "overwrite", "save_every", "show_group", "eval_data")
 
 
 @dataclass
@@ -59,9 +60,9 @@ class Run:
         # What must be the same on resuming.
         self.identity = {flag(k): v for k, v in asdict(settings).items() if k not in MAY_CHANGE}
         self.identity["processes"] = distributed.world_size()
-        for name, value in asdict(settings).items():
+        for name, value in list(self.identity.items()):
             if name.endswith("data") and Path(value).is_file():
-                self.identity[f"checksum of {flag(name)}"] = _checksum(Path(value))
+                self.identity[f"checksum of {name}"] = checksum(Path(value))
 
         if settings.resume and settings.overwrite:
             raise InputError("choose one of --resume and --overwrite")
@@ -70,9 +71,7 @@ class Run:
         if settings.resume:
             self._find_saved_state()
         elif not settings.overwrite and any((self.folder / name).exists() for name in FILES):
-            raise InputError(
-                f"{self.folder} holds a run: add --resume or --overwrite, or change --out"
-            )
+            raise InputError(f"{self.folder} holds a run: add --resume, --overwrite or a new --out")
         distributed.total(torch.zeros(1))  # no rank writes until all have looked
 
     def _find_saved_state(self) -> None:
@@ -84,9 +83,8 @@ class Run:
             raise InputError(f"{self.start_from} holds weights alone, and no run to resume")
         self.step, self.saved = training["step"], training["parts"]
         # A setting that is newer than the run was, in effect, at its default.
-        defaults = {
-            flag(f.name): f.default for f in fields(self.settings) if f.name not in MAY_CHANGE
-        }
+        defaults = {flag(item.name): item.default for item in fields(self.settings)}
+        defaults = {name: value for name, value in defaults.items() if name in self.identity}
         changes = [
             f"{name} was {old!r} and is now {self.identity.get(name)!r}"
             for name, old in (defaults | training["identity"]).items()
@@ -135,9 +133,8 @@ class Run:
     def log(self, shown: dict[str, float], **others: float) -> dict[str, float]:
         """End a step: average its figures over ranks, and write them. `shown` go on the bar too."""
         figures = shown | others
-        *sums, signalled = distributed.total(
-            torch.tensor([*figures.values(), self.signal])
-        ).tolist()
+        own = torch.tensor([*figures.values(), self.signal])
+        *sums, signalled = distributed.total(own).tolist()
         self.stopping = signalled > 0  # all ranks stop together
         figures = {name: value / distributed.world_size() for name, value in zip(figures, sums)}
         if broken := [name for name, value in figures.items() if not math.isfinite(value)]:
@@ -162,9 +159,8 @@ class Run:
             "processes": distributed.world_size(),
             "recurrent_step": "fused CUDA" if kernel_for(self.model.device) else "plain PyTorch",
         }
-        checkpoint.write_atomically(
-            self.folder / "config.json", json.dumps(config, indent=2).encode()
-        )
+        text = json.dumps(config, indent=2)
+        checkpoint.write_atomically(self.folder / "config.json", text.encode())
         with (self.folder / "metrics.jsonl").open("ab+") as file:
             file.seek(0)  # steps after the checkpoint will be done, and logged, again
             file.truncate(sum(map(len, file.readlines()[: self.step])))
@@ -192,5 +188,5 @@ class Run:
         )
 
 
-def _checksum(path: Path) -> str:
+def checksum(path: Path) -> str:
     return hashlib.sha256(read_bytes(path)).hexdigest()[:12]

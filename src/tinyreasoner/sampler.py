@@ -84,7 +84,7 @@ class Sampler:
         step, tokens = model.stepper(), [REPLY] * len(drafts)
         while drafts:
             token = torch.tensor(tokens, device=device)
-            output, state = step(token, state, noise.draw(drafts))
+            output, state = step(token, state, noise.draw(drafts))  # the next step's noise
             top = model.norm(output[:, None])  # (rows, 1, width)
             logits = model.logits(top)
             if memory:

@@ -18,6 +18,7 @@ CONTROL_TOKENS = [
 ]
 PAD, BOS, REPLY, EOS, UNK, STOP = range(6)
 FIRST_WRITABLE = EOS
+ANSWER_MARKER = "Answer:"  # plain characters, which the model spells out
 CHARACTERS = ["\n", *map(chr, range(ord(" "), ord("~") + 1))]
 
 _CONTROL_PATTERN = re.compile("(" + "|".join(map(re.escape, CONTROL_TOKENS)) + ")")
@@ -26,11 +27,9 @@ _CONTROL_PATTERN = re.compile("(" + "|".join(map(re.escape, CONTROL_TOKENS)) + "
 class CharTokenizer:
     pad_token_id, bos_token_id, reply_token_id = PAD, BOS, REPLY
     eos_token_id, unk_token_id, stop_token_id = EOS, UNK, STOP
-
-    def __init__(self) -> None:
-        self.itos = dict(enumerate(CONTROL_TOKENS + CHARACTERS))
-        self.stoi = {token: index for index, token in self.itos.items()}
-        self.vocab_size = len(self.itos)
+    itos = dict(enumerate(CONTROL_TOKENS + CHARACTERS))
+    stoi = {token: index for index, token in itos.items()}
+    vocab_size = len(itos)
 
     def encode(self, text: str) -> list[int]:
         """Ids of a transcript, in which `[SYMPY]` and its kin are single tokens."""

@@ -1,5 +1,6 @@
 """What a cell may hold: text, a number, or the messages of a chat."""
 
+import re
 from decimal import Decimal
 from typing import Any
 
@@ -30,4 +31,6 @@ def as_text(cell: Any) -> str:
     text = "" if cell is None else str(cell)
     if len(text) > MAX_ROW_CHARACTERS:
         raise InputError(f"a cell is over the limit of {MAX_ROW_CHARACTERS:,} characters")
+    if text.startswith("[{") and re.match(r"""\[\{\s*['"](role|content)['"]""", text):
+        raise InputError("a cell holds chat messages written out as text: save the file as JSONL")
     return text.strip()

@@ -19,7 +19,7 @@ def clipped_policy_loss(new: Tensor, old: Tensor, advantages: Tensor, clip: floa
     """-min(ratio * A, clip(ratio) * A), where ratio = exp(new - old) (PPO, arXiv:1707.06347).
 
     Once a token's probability has moved by `clip` in the rewarded direction, it earns no more.
-    On a batch's first pass the ratio is 1 and advantages sum to 0, so a loss near 0 is normal.
+    On a batch's first pass the ratio is 1 and advantages nearly cancel, so a loss near 0 is normal.
     The gradient is not 0: it is that of -A * new.
     """
     ratio = (new - old).exp()

@@ -6,7 +6,6 @@ from collections.abc import Callable
 
 from ..errors import InputError
 from ..example import Example
-from ..rollout import Rollout
 from ..tokenizer import CharTokenizer
 from . import (
     algebra,
@@ -20,11 +19,11 @@ from . import (
     stories,
     variations,
 )
-from .checker import check_answer, is_right
+from .checker import check_answer
 from .reply import BadDraw
 from .writer import Writer
 
-__all__ = ["check_answer", "generate", "is_right", "parse_weights", "reward_named"]
+__all__ = ["check_answer", "generate", "parse_weights"]
 
 # Each family's generator, and its weight in the default mix.
 FAMILIES: dict[str, tuple[Callable[[Writer], Example], float]] = {
@@ -41,9 +40,6 @@ FAMILIES: dict[str, tuple[Callable[[Writer], Example], float]] = {
 }
 NAMES = ", ".join(FAMILIES)
 
-# What GRPO can be asked to maximise, given a rollout and the expected answer.
-REWARDS: dict[str, Callable[[Rollout, str | None], float]] = {"right": is_right}
-
 
 def generate(
     seed: str,
@@ -58,18 +54,10 @@ def generate(
         family = writer.weighted(weights)
         with contextlib.suppress(BadDraw):
             example = FAMILIES[family][0](writer)
-            if (
-                len(tokenizer.encode_prompt(example.prompt) + tokenizer.encode(example.completion))
-                <= max_len
-            ):
+            ids = tokenizer.encode_prompt(example.prompt) + tokenizer.encode(example.completion)
+            if len(ids) <= max_len:
                 return example._replace(kind=family)
     raise InputError(f"--max-len {max_len} is too short for the generated questions")
-
-
-def reward_named(name: str) -> Callable[[Rollout, str | None], float]:
-    if name not in REWARDS:
-        raise InputError(f"--reward: none is called {name!r}; there is {', '.join(REWARDS)}")
-    return REWARDS[name]
 
 
 def parse_weights(tasks: str, wordings: str = "all") -> dict[str, float]:

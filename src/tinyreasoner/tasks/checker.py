@@ -9,16 +9,9 @@ anything else   the same text
 import re
 from fractions import Fraction
 
-from ..rollout import Rollout
-
 MAX_ANSWER = 1000
 _NUMBER = re.compile(r"-?(?:\d+(?:\.\d*)?|\.\d+|\d+/0*[1-9]\d*)", re.ASCII)
 _EXPRESSION = re.compile(r"(?:[-+*/^(),.\d ]|\b[A-Za-z]\b|sqrt|sin|cos|tan|exp|log|pi)+", re.ASCII)
-
-
-def is_right(rollout: Rollout, expected: str | None) -> bool:
-    """The reward. An expected answer of None asks for a refusal."""
-    return rollout.refused if expected is None else check_answer(rollout.answer, expected)
 
 
 def check_answer(given: str | None, expected: str) -> bool:

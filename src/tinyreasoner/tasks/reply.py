@@ -2,7 +2,7 @@
 
 from ..capabilities import dispatch_capability
 from ..example import Example
-from ..rollout import ANSWER_MARKER
+from ..tokenizer import ANSWER_MARKER
 
 
 class BadDraw(Exception):
