@@ -17,7 +17,7 @@ from lab.jobs import Job, run_all, seeded, words
 from tinyreasoner.errors import one_line_errors
 
 SFT = {"operations": "--wordings basic", "stories": "--tasks stories --max-len 220"}
-RL = {"operations": "--max-len 90 --steps 40", "stories": "--max-len 190 --steps 30"}
+RL = {"operations": "--max-len 90 --steps 30", "stories": "--max-len 190 --steps 20"}
 BUDGET = "--batch-size 8 --learning-rate 1e-3 --kl-weight 0"
 STARTS = {"smoothed": "--label-smoothing 0.01", "sharp": "--label-smoothing 0"}
 SIGMAS = 0.03, 0.1, 0.3
@@ -36,7 +36,7 @@ METHODS = {
     "temperature": Method("--noise-std 0 --temperature {}", (1.25, 1.5, 2)),
     "noise": Method("--noise-std {}", SIGMAS, tuned=False),
     "clean replay": Method("--noise-std {} --clean-replay", (0.1,), tuned=False),
-    "question only": Method("--noise-shape question --noise-std {}", (0.1, 0.3, 1)),
+    "question only": Method("--noise-shape question --noise-std {}", (0.3,), tuned=False),
     "adapted to untied": Method("--untied-target {}", (0.2, 0.4, 0.6), remedy=True),
     "scaled to spread": Method("--noise-shape spread --noise-std {}", SIGMAS, remedy=True),
     "half of each group": Method("--noise-shape half --noise-std {}", SIGMAS, remedy=True),
@@ -109,7 +109,7 @@ def main() -> None:
     flags.add_argument("--tasks", nargs="+", choices=SFT, default=list(SFT))
     flags.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
     flags.add_argument("--sft-steps", type=command.count, default=400)
-    flags.add_argument("--count", type=command.count, default=160, help="questions to test on")
+    flags.add_argument("--count", type=command.count, default=120, help="questions to test on")
     flags.add_argument("--flags", default="", help="more flags for every train_rl.py")
     arguments = flags.parse_args()
     for task in arguments.tasks:

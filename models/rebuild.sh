@@ -1,13 +1,22 @@
 #!/usr/bin/env bash
 # The commands that made the shipped models. They write to runs/shipped/, never to models/.
-# Run it with the project's environment active. Arguments, such as --overwrite, go to both stages.
+# Run it with the project's environment active. Arguments, such as --overwrite, go to every stage.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-train="torchrun --nproc-per-node 2 --master-addr 127.0.0.1"
+out=runs/shipped
 
-$train train_sft.py --out runs/shipped/sft --device cpu \
-  --hidden-size 192 --steps 4000 --batch-size 64 --weight-decay 0.1 --derail 0 "$@"
+# SFT on everything, and then with three quarters of its questions stories.
+torchrun --nproc-per-node 2 --master-addr 127.0.0.1 train_sft.py --out $out/general --device cpu \
+  --hidden-size 192 --steps 4000 --batch-size 64 --weight-decay 0.1 --derail 0 \
+  --tasks operations=26,arithmetic=13,number_theory=5,algebra=8,calculus=5,definitions=12,spelling=2,stories=52,refusals=4 "$@"
 
-$train train_grpo.py --out runs/shipped/grpo --device cpu --init runs/shipped/sft/model.pt \
-  --steps 150 --batch-size 32 --learning-rate 1e-4 --noise-std 0.03 --temperature 0.8 --max-len 400 \
-  --tasks stories=40,operations=12,definitions=22,arithmetic=8,algebra=4,calculus=3,number_theory=3,spelling=2,refusals=5 "$@"
+python train_sft.py --out $out/sft --device cpu --threads 1 --init $out/general/model.pt --seed 1 \
+  --steps 1300 --batch-size 96 --learning-rate 2e-3 --weight-decay 0.1 --derail 0 \
+  --tasks stories=34,variations=42,operations=11,arithmetic=6,number_theory=2,algebra=4,calculus=2,definitions=10,spelling=1,refusals=3 "$@"
+
+# GRPO on wordings that SFT has not seen. It is cool and quiet, so that a wrong reply is a
+# misreading rather than a slip of the pen.
+python train_grpo.py --out $out/grpo --device cpu --threads 1 --init $out/sft/model.pt \
+  --wordings reserve --max-len 400 --steps 400 --batch-size 48 --group-size 6 \
+  --learning-rate 1.5e-4 --noise-std 0.02 --temperature 0.7 --kl-weight 0 \
+  --tasks stories=30,variations=4,operations=28,definitions=13,arithmetic=9,algebra=3,calculus=2,number_theory=3,spelling=2,refusals=7 "$@"
