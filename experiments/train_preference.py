@@ -13,8 +13,9 @@ from typing import Any
 
 import torch
 from shelf.matching import PromptClassifier
+from shelf.preference_files import read_preferences
 from shelf.preference_losses import RewardShift, bco_loss, dpo_loss, matching_weights
-from shelf.preferences import Preference, Reply, from_group, read_preferences
+from shelf.preferences import Preference, Reply, from_group
 from shelf.scoring import reply_log_probs
 from shelf.start import single_process_run, with_reference
 from torch import Tensor

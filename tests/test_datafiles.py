@@ -133,7 +133,7 @@ def test_limits_and_options(read, monkeypatch):
         read("a.txt", "abcd")
 
 
-def test_unusable_rows_are_reported(tmp_path, tokenizer, capsys):
+def test_unusable_rows_are_reported(tmp_path, capsys):
     rows = [
         "good,Answer: 1",
         "none,",

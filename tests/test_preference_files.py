@@ -1,7 +1,8 @@
 import json
 
 import pytest
-from shelf.preferences import from_group, read_preferences
+from shelf.preference_files import read_preferences
+from shelf.preferences import from_group
 
 from tinyreasoner import InputError
 from tinyreasoner.settings import CommonSettings

@@ -1,33 +1,13 @@
-"""Where preferences come from: a file, or the model's own checked rollouts."""
+"""A preference, and how the model's own checked rollouts make some."""
 
-import math
-import os
-import re
 from itertools import islice, product
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from tinyreasoner import CharTokenizer, InputError, Rollout, demonstration
-from tinyreasoner.datafiles import keep_usable
-from tinyreasoner.datafiles.cells import as_text, chat, is_blank
-from tinyreasoner.datafiles.formats import read_table
-from tinyreasoner.datafiles.records import column_key
+from tinyreasoner import Rollout
 from tinyreasoner.demonstration import Demonstration
-from tinyreasoner.example import Example
-from tinyreasoner.lookalikes import warn_of_unknown
 from tinyreasoner.rewards import is_right
-from tinyreasoner.settings import CommonSettings
 
-LABELS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-# A reply's column, and that of its precomputed log-probability, as TRL names it.
-LOG_PROB_COLUMNS = {
-    "chosen": "refchosenlogps",
-    "rejected": "refrejectedlogps",
-    "completion": "referencelogps",
-}
-COLUMNS = "prompt", "question", "answer", "label", *LOG_PROB_COLUMNS
 PAIRS_A_GROUP = 4
-_REPLY_START = re.compile(r"\[(?:SYMPY|DEFINE|TOOL_\d)\]|Answer:")
 
 
 class Reply(NamedTuple):
@@ -50,95 +30,3 @@ def from_group(group: list[Rollout], answer: str | None, paired: bool) -> list[P
         return [(reply,) for reply in replies] if any(reply.good for reply in replies) else []
     right, wrong = ([r for r in replies if r.good == good] for good in (True, False))
     return list(islice(product(right, wrong), PAIRS_A_GROUP))
-
-
-class _Row(NamedTuple):
-    place: str
-    replies: list[tuple[Example, bool, float | None]]
-
-
-def read_preferences(path: str, settings: CommonSettings) -> list[Preference]:
-    """The file's preferences, or none if it holds questions and answers instead."""
-    prompt_keys = [column_key(settings.prompt_column)] if settings.prompt_column else COLUMNS[:2]
-    records, _ = read_table(Path(path), settings.encoding, {*COLUMNS, *prompt_keys})
-    table = [(r.place, {column_key(k): v for k, v in r.cells.items()}) for r in records]
-    names = {name for _, cells in table for name in cells}
-    labelled = "label" in names and names & {"completion", "messages"}
-    if not (labelled or names & {"chosen", "rejected"}):
-        if column_key(settings.answer_column or "answer") in names:
-            return []
-        wanted = "chosen and rejected, completion and label, or prompt and answer"
-        raise InputError(f"{path} needs the columns {wanted}; it has {sorted(names)}")
-    if settings.prompt_column and prompt_keys[0] not in names:
-        raise InputError(f"{path} has no column called {settings.prompt_column}")
-
-    rows, tokenizer = [], CharTokenizer()
-    for place, cells in table:
-        try:
-            if not is_blank(cells):
-                cells = {name: cell for name, cell in cells.items() if cell not in (None, "")}
-                prompt = next((cells[key] for key in prompt_keys if key in cells), None)
-                rows.append(_Row(place, _replies(prompt, cells)))
-        except InputError as error:
-            raise InputError(f"{path}, {place}: {error}") from None
-
-    def fault(row: _Row) -> str | None:
-        examples = [example for example, _, _ in row.replies]
-        faults = [demonstration.fault(e, settings.max_len) for e in examples]
-        return next(filter(None, faults), None) if examples[0].prompt else "no prompt"
-
-    rows = keep_usable(path, rows, fault)
-    warn_of_unknown(e.prompt + e.completion for row in rows for e, _, _ in row.replies)
-    return [
-        tuple(Reply(demonstration.encode(e, tokenizer), good, known) for e, good, known in replies)
-        for _, replies in rows
-    ]
-
-
-def _replies(prompt: Any, cells: dict[str, Any]) -> list[tuple[Example, bool, float | None]]:
-    if "chosen" not in cells and "rejected" not in cells:
-        if (label := as_text(cells.get("label")).lower().removesuffix(".0")) not in LABELS:
-            raise InputError(f"the label must be true or false, not {label[:20]!r}")
-        example = _example(prompt, cells.get("completion", cells.get("messages")))
-        return [(example, LABELS[label], _log_prob(cells, "completion"))]
-
-    pair = cells.get("chosen"), cells.get("rejected")
-    if prompt is None and isinstance(pair[0], str) and isinstance(pair[1], str):
-        prompt = _shared_question(pair[0], pair[1])
-        pair = pair[0][len(prompt) :], pair[1][len(prompt) :]
-        prompt = prompt.removesuffix("[REPLY]")
-    chosen, rejected = (_example(prompt, reply) for reply in pair)
-    if chosen.prompt != rejected.prompt and chosen.completion and rejected.completion:
-        raise InputError("chosen and rejected answer different questions")
-    return [
-        (chosen, True, _log_prob(cells, "chosen")),
-        (rejected, False, _log_prob(cells, "rejected")),
-    ]
-
-
-def _shared_question(first: str, second: str) -> str:
-    """An implicit prompt: through `[REPLY]`, up to a call or an answer, or to where they part."""
-    shared = os.path.commonprefix([first, second])
-    if "[REPLY]" in shared:
-        return shared[: shared.index("[REPLY]")] + "[REPLY]"
-    starts = [m.start() for text in (first, second) if (m := _REPLY_START.search(text))]
-    if starts and min(starts) <= len(shared):
-        return shared[: min(starts)]
-    return shared[: max(map(shared.rfind, " \n?")) + 1]  # whole words only
-
-
-def _example(prompt: Any, reply: Any) -> Example:
-    """Each is text or a list of messages, and a list of replies may hold its own question."""
-    asked = prompt if isinstance(prompt, list) else [{"role": "user", "content": prompt}]
-    told = reply if isinstance(reply, list) else [{"role": "assistant", "content": reply}]
-    whole = any(isinstance(message, dict) and message.get("role") == "user" for message in told)
-    question, completion = chat(told if whole else asked + told, None)
-    return Example(as_text(question), completion=as_text(completion))
-
-
-def _log_prob(cells: dict[str, Any], reply: str) -> float | None:
-    if not (text := as_text(cells.get(LOG_PROB_COLUMNS[reply]))):
-        return None
-    if not re.fullmatch(r"0|0\.0+|-\d+(\.\d+)?([eE][-+]?\d+)?", text) or math.isinf(float(text)):
-        raise InputError(f"a log-probability must be a number of at most 0, not {text[:20]!r}")
-    return float(text)
