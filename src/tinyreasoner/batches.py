@@ -52,7 +52,8 @@ class Batches:
             settings.max_len,
         )
         self.rows = read_usable(settings, lambda row: fault(row, limit)) if settings.data else []
-        self._example(0)  # what cannot be drawn must fail before a run's folder is replaced
+        if size:  # what cannot be drawn must fail now, before a run's folder is replaced
+            self._example(0)
 
     def __getitem__(self, step: int) -> list[Example]:
         first = ((step - 1) * self.ranks + self.rank) * self.size
