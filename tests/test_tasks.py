@@ -114,7 +114,7 @@ def test_every_story_can_be_told(folder):
 
 def test_what_is_held_out_is_never_trained_on():
     for name in sections():
-        trained = _wordings(name, False) + sections("reserve/wordings").get(name, [])
+        trained = _wordings(name, False) + sections("reserve/wordings/*.txt").get(name, [])
         assert not set(_wordings(name, True)) & set(trained), name
     trained, held_out = (
         {str(plot) for folder in ("stories", "variations") for plot in scenes.plots(folder, flag)}

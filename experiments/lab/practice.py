@@ -18,7 +18,7 @@ from tinyreasoner.tasks.writer import Writer, sections
 def operation(writer: Writer) -> Example:
     """One of 16 short wordings that SFT never sees, four for each operation."""
     kind = writer.choice(list(OPERATORS))
-    short = [line for line in sections("reserve/wordings")[kind] if len(line) < 40]
+    short = [line for line in sections("reserve/wordings/questions.txt")[kind] if len(line) < 40]
     wording = writer.choose(writer.choice(random.Random(0).sample(short, 4)))
     a, b = writer.randint(2, 999), writer.randint(2, 99)
     return one_call(wording.format(a=a, b=b, n=1), f"{a}{OPERATORS[kind]}{b}")

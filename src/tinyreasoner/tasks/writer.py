@@ -13,9 +13,9 @@ _WORD = re.compile(r"(?<![{\w])[A-Za-z]{3,}(?![\w}:])")  # and never a slot's na
 
 
 @cache
-def sections(folder: str = "wordings") -> dict[str, list[str]]:
+def sections(files: str = "wordings/*.txt") -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
-    for path in sorted((DATA / folder).glob("*.txt")):
+    for path in sorted(DATA.glob(files)):
         for line in path.read_text(encoding="utf-8").splitlines():
             if heading := re.fullmatch(r"\[([\w ]+)\]", line):
                 lines = found.setdefault(heading[1], [])
@@ -74,7 +74,7 @@ class Writer(random.Random):
         """A whole question, with its slots still open."""
         if self.basic:
             return self.line(f"basic {kind}")
-        if self.from_reserve() and (lines := sections("reserve/wordings").get(kind)):
+        if self.from_reserve() and (lines := sections("reserve/wordings/*.txt").get(kind)):
             return self.choose(self.choice(lines))
         if _wordings(f"{kind} phrase", self.held_out) and self.chance(0.45):
             frame = self.line("ask") if self.chance(0.7) else self.line("plain ask")
