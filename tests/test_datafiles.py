@@ -75,9 +75,9 @@ def test_lines_above_the_header_are_reported(read, capsys):
 
 
 def test_chat_text_and_named_columns(read):
-    messages = [{"role": role, "content": role} for role in ("system", "user", "assistant")]
+    messages = [{"role": role, "content": role} for role in ("System", "user", "Assistant")]
     assert read("a.jsonl", json.dumps({"messages": messages})) == [
-        Example("user", "", "assistant", place="line 1")
+        Example("user", "", "Assistant", place="line 1")
     ]
     assert read("a.txt", "one\n\n two \n")[1] == Example("two", is_text=True, place="line 3")
     (row,) = read("a.csv", "prompt,My Q,gold\nx,q,1\n", prompt_column="my_q", answer_column="Gold")

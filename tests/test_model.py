@@ -24,7 +24,7 @@ def test_tokenizer_round_trips_and_keeps_text_as_text(tokenizer):
         ("1½ and 6÷¾", "(1+1/2) and 6/(3/4)"),
         ("“café” ‘cafe\u0301’", "\"cafe\" 'cafe'"),
         ("１２\u00a0€", "12 $"),
-        ("x₂ ≠ 3 ②", "x₂ ≠ 3 ②"),
+        ("x₂ ≠ 3 ② ㎡", "x₂ ≠ 3 ② ㎡"),
     ],
 )
 def test_lookalikes_keep_their_meaning(text, plain):

@@ -46,8 +46,9 @@ def _power(match: re.Match[str]) -> str:
 
 
 def _plain(character: str) -> str:
-    """é to e and a full-width digit to a digit; but ≠ must not become =, nor ₂ become 2."""
-    if unicodedata.decomposition(character).startswith(("<sub>", "<super>", "<circle>")):
+    """é to e and a full-width digit to a digit; but ≠ must not become =, nor ₂ 2, nor ㎡ m2."""
+    misleading = "<sub>", "<super>", "<circle>", "<square>"
+    if unicodedata.decomposition(character).startswith(misleading):
         return character
     plain = _ACCENT.sub("", unicodedata.normalize("NFKD", character).translate(_TABLE))
     return plain if plain.isascii() else character

@@ -17,10 +17,11 @@ def chat(messages: list[Any], completion: Any) -> tuple[Any, Any]:
     """The question and the reply of a one-turn chat. The model has no system prompt."""
     if not all(isinstance(message, dict) and "content" in message for message in messages):
         raise InputError("each message needs a role and a content")
-    turns = [message for message in messages if message.get("role") != "system"]
-    if [turn.get("role") for turn in turns] not in (["user"], ["user", "assistant"]):
+    roles = [str(message.get("role")).strip().lower() for message in messages]
+    if [role for role in roles if role != "system"] not in (["user"], ["user", "assistant"]):
         raise InputError("messages must be one from the user, then at most one from the assistant")
-    return turns[0]["content"], turns[1]["content"] if turns[1:] else completion
+    said = {role: message["content"] for role, message in zip(roles, messages)}
+    return said["user"], said.get("assistant", completion)
 
 
 def as_text(cell: Any) -> str:
