@@ -19,8 +19,9 @@ from tinyreasoner.errors import one_line_errors
 SFT = {"operations": "--wordings basic", "stories": "--tasks stories --max-len 220"}
 RL = {"operations": "--max-len 90 --steps 30", "stories": "--max-len 190 --steps 20"}
 BUDGET = "--batch-size 8 --learning-rate 1e-3 --kl-weight 0"
+HEAT = "--noise-std 0 --temperature {}"
 STARTS = {"smoothed": "--label-smoothing 0.01", "sharp": "--label-smoothing 0"}
-SIGMAS = 0.03, 0.1, 0.3
+SIGMAS, TEMPERATURES = (0.03, 0.1, 0.3), (1.25, 1.5, 2)
 TUNING_SEEDS = 100, 101
 
 
@@ -29,18 +30,22 @@ class Method(NamedTuple):
     values: tuple[float, ...]
     tuned: bool = True  # or else every value is reported
     remedy: bool = False  # an attempt to make noise win, made from the smoothed start alone
+    init: str = ""  # a start that has had more SFT, with {} for the dial
 
 
 METHODS = {
     "none": Method("--noise-std {}", (0,), tuned=False),
-    "temperature": Method("--noise-std 0 --temperature {}", (1.25, 1.5, 2)),
+    "temperature": Method(HEAT, TEMPERATURES),
     "noise": Method("--noise-std {}", SIGMAS, tuned=False),
     "clean replay": Method("--noise-std {} --clean-replay", (0.1,), tuned=False),
     "question only": Method("--noise-shape question --noise-std {}", (0.3,), tuned=False),
     "adapted to untied": Method("--untied-target {}", (0.2, 0.4, 0.6), remedy=True),
     "scaled to spread": Method("--noise-shape spread --noise-std {}", SIGMAS, remedy=True),
     "half of each group": Method("--noise-shape half --noise-std {}", SIGMAS, remedy=True),
-    "SFT under noise": Method("--noise-std {}", SIGMAS, remedy=True),
+    "SFT under noise": Method("--noise-std {}", SIGMAS, remedy=True, init="noise {}"),
+    # Controls for that one, which also has more SFT than the rest.
+    "noise in SFT alone": Method("--noise-std 0", SIGMAS, remedy=True, init="noise {}"),
+    "more SFT, temperature": Method(HEAT, TEMPERATURES, remedy=True, init="noise 0"),
 }
 
 
@@ -61,7 +66,7 @@ class Study:
 
     def rl(self, start: str, method: str, value: float, seeds: Sequence[int]) -> list[Job]:
         flags = f"{RL[self.task]} {BUDGET} {METHODS[method].flags.format(value)}"
-        init = self.weights(f"noise {value}" if method == "SFT under noise" else start)
+        init = self.weights(METHODS[method].init.format(value) or start)
         line = words(f"experiments/train_rl.py {flags} {self.arguments.flags}")
         line += ["--init", init, "--data", str(self.train_file)]
         test = self.test if seeds == TUNING_SEEDS else [*self.test, "--pass-at", "8"]
@@ -72,7 +77,8 @@ class Study:
         plain = {name: self.sft(name, f"{own} --steps {steps}") for name, own in STARTS.items()}
         run_all(plain, self.arguments)
         more = f"--steps {steps // 5 + 1} --seed 1 --learning-rate 2e-3 --noise-std"
-        run_all({s: self.sft(f"noise {s}", f"{more} {s}", *init) for s in SIGMAS}, self.arguments)
+        noisy = {s: self.sft(f"noise {s}", f"{more} {s}", *init) for s in (0, *SIGMAS)}
+        run_all(noisy, self.arguments)
 
     def tune(self, start: str, method: str) -> float:
         jobs = {v: self.rl(start, method, v, TUNING_SEEDS) for v in METHODS[method].values}
