@@ -74,9 +74,10 @@ class Study:
 
     def make_starts(self) -> None:
         steps, init = self.arguments.sft_steps, ("--init", self.weights("smoothed"))
-        plain = {name: self.sft(name, f"{own} --steps {steps}") for name, own in STARTS.items()}
-        run_all(plain, self.arguments)
-        more = f"--steps {steps // 5 + 1} --seed 1 --learning-rate 2e-3 --noise-std"
+        seed = self.arguments.sft_seed
+        first = f"--steps {steps} --seed {seed}"
+        run_all({n: self.sft(n, f"{own} {first}") for n, own in STARTS.items()}, self.arguments)
+        more = f"--steps {steps // 5 + 1} --seed {seed + 1} --learning-rate 2e-3 --noise-std"
         noisy = {s: self.sft(f"noise {s}", f"{more} {s}", *init) for s in (0, *SIGMAS)}
         run_all(noisy, self.arguments)
 
@@ -115,6 +116,7 @@ def main() -> None:
     flags.add_argument("--tasks", nargs="+", choices=SFT, default=list(SFT))
     flags.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
     flags.add_argument("--sft-steps", type=command.count, default=400)
+    flags.add_argument("--sft-seed", type=int, default=0)
     flags.add_argument("--count", type=command.count, default=120, help="questions to test on")
     flags.add_argument("--flags", default="", help="more flags for every train_rl.py")
     arguments = flags.parse_args()
