@@ -16,7 +16,12 @@ python train_sft.py --out $out/sft --device cpu --threads 1 --init $out/general/
 
 # GRPO on wordings that SFT has not seen. It is cool and quiet, so that a wrong reply is a
 # misreading rather than a slip of the pen.
-python train_grpo.py --out $out/grpo --device cpu --threads 1 --init $out/sft/model.pt \
-  --wordings reserve --max-len 400 --steps 400 --batch-size 48 --group-size 6 \
-  --learning-rate 1.5e-4 --noise-std 0.02 --temperature 0.7 --kl-weight 0 \
-  --tasks stories=30,variations=4,operations=28,definitions=13,arithmetic=9,algebra=3,calculus=2,number_theory=3,spelling=2,refusals=7 "$@"
+grpo="--device cpu --threads 1 --max-len 400 --group-size 4 --noise-std 0.02 --temperature 0.8 --kl-weight 0"
+python train_grpo.py --out $out/reserve --init $out/sft/model.pt $grpo \
+  --wordings reserve --steps 600 --batch-size 96 --learning-rate 8e-5 \
+  --tasks stories=12,variations=5,operations=22,definitions=28,arithmetic=13,algebra=5,calculus=3,number_theory=4,spelling=2,refusals=8 "$@"
+
+# Then on SFT's own wordings, mostly of definitions, where it still cuts phrases short.
+python train_grpo.py --out $out/grpo --init $out/reserve/model.pt $grpo --seed 1 \
+  --steps 90 --batch-size 128 --learning-rate 6e-5 \
+  --tasks stories=4,operations=17,definitions=52,arithmetic=6,algebra=2,number_theory=2,refusals=17 "$@"
