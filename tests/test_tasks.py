@@ -10,6 +10,7 @@ from tinyreasoner.tasks.reply import BadDraw
 from tinyreasoner.tasks.writer import Writer, _wordings, sections
 
 CALL = re.compile(r"\[(?:SYMPY|DEFINE)\](.*?)\[CAPABILITY_STOP\](.*?)\[CAPABILITY_STOP\]")
+RESERVED_SCENES = "reserve/stories", "reserve/variations"
 
 
 def examples(family, count=200, **options):
@@ -98,7 +99,7 @@ def test_refusals_after_an_error_try_twice():
         assert all(result.startswith("error") for _, result in calls(example))
 
 
-@pytest.mark.parametrize("folder", ["stories", "variations", "reserve/stories"])
+@pytest.mark.parametrize("folder", ["stories", "variations", *RESERVED_SCENES])
 def test_every_story_can_be_told(folder):
     assert len(scenes.plots(folder)) > 1000
     for plot in scenes.plots(folder):
@@ -120,11 +121,23 @@ def test_what_is_held_out_is_never_trained_on():
         {str(plot) for folder in ("stories", "variations") for plot in scenes.plots(folder, flag)}
         for flag in (False, True)
     )
-    assert not held_out & (trained | set(map(str, scenes.plots("reserve/stories"))))
+    reserved = {str(plot) for folder in RESERVED_SCENES for plot in scenes.plots(folder)}
+    assert not held_out & (trained | reserved)
     seen, new = (
         {w for ws in vocabulary._words(flag).values() for w in ws} for flag in (False, True)
     )
     assert len(new) > 10000 and not seen & new
+
+
+@pytest.mark.parametrize("folder", ["stories", "variations"])
+def test_only_reserve_wordings_draw_on_reserved_scenes(folder):
+    reserved = set(map(str, scenes.plots(f"reserve/{folder}")))
+
+    def share(wordings):
+        writer = Writer("0", wordings)
+        return sum(str(scenes.pick_plot(writer, folder)) in reserved for _ in range(400)) / 400
+
+    assert share("all") == share("held-out") == 0 and 0.65 < share("reserve") < 0.85
 
 
 def test_weights():

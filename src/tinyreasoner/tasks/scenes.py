@@ -5,7 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 from ..paths import DATA
-from .writer import is_held_out
+from .writer import Writer, is_held_out
 
 
 class Plot(NamedTuple):
@@ -14,6 +14,12 @@ class Plot(NamedTuple):
     facts: list[str]  # those that may move or go start with "* "
     question: str
     steps: list[str]  # such as ["a+b", "x*c"]
+
+
+def pick_plot(writer: Writer, folder: str) -> Plot:
+    if writer.from_reserve():
+        return writer.choice(plots(f"reserve/{folder}"))
+    return writer.choice(plots(folder, writer.held_out))
 
 
 @cache

@@ -9,7 +9,7 @@ import re
 from ..example import Example
 from . import story_numbers
 from .reply import Reply
-from .scenes import Plot, plots
+from .scenes import Plot, pick_plot
 from .story_numbers import RESULTS, split
 from .vocabulary import word
 from .writer import Writer, uncapitalize
@@ -20,8 +20,7 @@ PRONOUNS = {"he": ("he", "him", "his"), "she": ("she", "her", "her")}
 
 
 def make(writer: Writer) -> Example:
-    pool = plots("reserve/stories") if writer.from_reserve() else plots("stories", writer.held_out)
-    return demonstrate(writer, writer.choice(pool))
+    return demonstrate(writer, pick_plot(writer, "stories"))
 
 
 def demonstrate(writer: Writer, plot: Plot) -> Example:
