@@ -72,14 +72,20 @@ class Study:
         test = self.test if seeds == TUNING_SEEDS else [*self.test, "--pass-at", "8"]
         return seeded(Job(self.folder / start / f"{method} {value}", line, test), seeds)
 
-    def make_starts(self) -> None:
-        steps, init = self.arguments.sft_steps, ("--init", self.weights("smoothed"))
-        seed = self.arguments.sft_seed
+    def make_starts(self) -> list[str]:
+        """Train only what the chosen methods start from. Return the starts that get a table."""
+        methods = [METHODS[name] for name in self.arguments.methods]
+        starts = ["smoothed"] if all(method.remedy for method in methods) else list(STARTS)
+        steps, seed = self.arguments.sft_steps, self.arguments.sft_seed
         first = f"--steps {steps} --seed {seed}"
-        run_all({n: self.sft(n, f"{own} {first}") for n, own in STARTS.items()}, self.arguments)
+        run_all({n: self.sft(n, f"{STARTS[n]} {first}") for n in starts}, self.arguments)
+
+        wanted = {method.init.format(value) for method in methods for value in method.values}
+        sigmas = [sigma for sigma in (0, *SIGMAS) if f"noise {sigma}" in wanted]
         more = f"--steps {steps // 5 + 1} --seed {seed + 1} --learning-rate 2e-3 --noise-std"
-        noisy = {s: self.sft(f"noise {s}", f"{more} {s}", *init) for s in (0, *SIGMAS)}
-        run_all(noisy, self.arguments)
+        init = "--init", self.weights("smoothed")
+        run_all({s: self.sft(f"noise {s}", f"{more} {s}", *init) for s in sigmas}, self.arguments)
+        return starts
 
     def tune(self, start: str, method: str) -> float:
         jobs = {v: self.rl(start, method, v, TUNING_SEEDS) for v in METHODS[method].values}
@@ -122,8 +128,7 @@ def main() -> None:
     arguments = flags.parse_args()
     for task in arguments.tasks:
         study = Study(task, arguments)
-        study.make_starts()
-        for start in STARTS:
+        for start in study.make_starts():
             runs = {"the start": [study.folder / "starts" / start]} | study.compare(start)
             print(f"\n### {task.capitalize()}, from the {start} start\n\n{table(runs)}", flush=True)
 

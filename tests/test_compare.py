@@ -1,6 +1,8 @@
 import json
+from argparse import Namespace
 
 import pytest
+import study_noise
 from conftest import ROOT, run_script
 from lab import results
 
@@ -51,3 +53,17 @@ def test_a_changed_input_is_noticed_and_an_extension_does_not_leak(tmp_path):
     assert (tmp_path / "runs/compare/a/seed-0/result.json").exists()
     data.write_text("two", encoding="utf-8")
     assert "a.txt has changed" in compare(*flags, cwd=tmp_path).stderr
+
+
+def test_the_noise_study_trains_only_the_starts_that_its_methods_need(tmp_path, monkeypatch):
+    trained = []
+    monkeypatch.setattr(study_noise, "run_all", lambda jobs, _: trained.extend(jobs.values()))
+    for methods, needed in [
+        (["none"], ["smoothed", "sharp"]),
+        (["more SFT, temperature"], ["smoothed", "noise 0"]),
+        (["SFT under noise"], ["smoothed", "noise 0.03", "noise 0.1", "noise 0.3"]),
+    ]:
+        trained.clear()
+        flags = Namespace(out=tmp_path, count=2, methods=methods, sft_steps=1, sft_seed=0)
+        study_noise.Study("operations", flags).make_starts()
+        assert [job.folder.name for (job,) in trained] == needed
