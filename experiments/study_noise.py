@@ -72,14 +72,21 @@ class Study:
         test = self.test if seeds == TUNING_SEEDS else [*self.test, "--pass-at", "8"]
         return seeded(Job(self.folder / start / f"{method} {value}", line, test), seeds)
 
+    def methods_from(self, start: str) -> dict[str, Method]:
+        return {
+            name: method
+            for name, method in METHODS.items()
+            if name in self.arguments.methods and (start == "smoothed" or not method.remedy)
+        }
+
     def make_starts(self) -> list[str]:
         """Train only what the chosen methods start from. Return the starts that get a table."""
-        methods = [METHODS[name] for name in self.arguments.methods]
-        starts = ["smoothed"] if all(method.remedy for method in methods) else list(STARTS)
+        starts = [start for start in STARTS if self.methods_from(start)]
         steps, seed = self.arguments.sft_steps, self.arguments.sft_seed
         first = f"--steps {steps} --seed {seed}"
         run_all({n: self.sft(n, f"{STARTS[n]} {first}") for n in starts}, self.arguments)
 
+        methods = self.methods_from("smoothed").values()
         wanted = {method.init.format(value) for method in methods for value in method.values}
         sigmas = [sigma for sigma in (0, *SIGMAS) if f"noise {sigma}" in wanted]
         more = f"--steps {steps // 5 + 1} --seed {seed + 1} --learning-rate 2e-3 --noise-std"
@@ -95,12 +102,11 @@ class Study:
     def compare(self, start: str) -> dict[str, list[Path]]:
         """The folders of each row of a table. A star marks a value that tuning chose."""
         jobs = {}
-        for name, method in METHODS.items():
-            if name in self.arguments.methods and (start == "smoothed" or not method.remedy):
-                best = self.tune(start, name) if len(method.values) > 1 else None
-                for value in [best or 0] if method.tuned else method.values:
-                    label = f"{name} {value or ''}{'*' * (value == best)}".strip()
-                    jobs[label] = self.rl(start, name, value, range(self.arguments.seeds))
+        for name, method in self.methods_from(start).items():
+            best = self.tune(start, name) if len(method.values) > 1 else None
+            for value in [best or 0] if method.tuned else method.values:
+                label = f"{name} {value or ''}{'*' * (value == best)}".strip()
+                jobs[label] = self.rl(start, name, value, range(self.arguments.seeds))
         return run_all(jobs, self.arguments)
 
 
