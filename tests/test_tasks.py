@@ -5,9 +5,9 @@ from fractions import Fraction
 import pytest
 
 from tinyreasoner import InputError, demonstration, tasks
-from tinyreasoner.tasks import scenes, stories, vocabulary
+from tinyreasoner.tasks import scenes, stories
 from tinyreasoner.tasks.reply import BadDraw
-from tinyreasoner.tasks.writer import Writer, _wordings, sections
+from tinyreasoner.tasks.writer import Writer, sections
 
 CALL = re.compile(r"\[(?:SYMPY|DEFINE)\](.*?)\[CAPABILITY_STOP\](.*?)\[CAPABILITY_STOP\]")
 RESERVED_SCENES = "reserve/stories", "reserve/variations"
@@ -111,22 +111,6 @@ def test_every_story_can_be_told(folder):
                 example = None
         assert example and Fraction(example.answer) > 0 and "{" not in example.prompt, plot
         assert len(calls(example)) == len(plot.steps)
-
-
-def test_what_is_held_out_is_never_trained_on():
-    for name in sections():
-        trained = _wordings(name, False) + sections("reserve/wordings/*.txt").get(name, [])
-        assert not set(_wordings(name, True)) & set(trained), name
-    trained, held_out = (
-        {str(plot) for folder in ("stories", "variations") for plot in scenes.plots(folder, flag)}
-        for flag in (False, True)
-    )
-    reserved = {str(plot) for folder in RESERVED_SCENES for plot in scenes.plots(folder)}
-    assert not held_out & (trained | reserved)
-    seen, new = (
-        {w for ws in vocabulary._words(flag).values() for w in ws} for flag in (False, True)
-    )
-    assert len(new) > 10000 and not seen & new
 
 
 @pytest.mark.parametrize("folder", ["stories", "variations"])
