@@ -11,11 +11,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from tinyreasoner import InputError, Sampler, load
+from tinyreasoner import Example, InputError, Sampler, load
 from tinyreasoner.datafiles import read_usable
 from tinyreasoner.display import explain, render
 from tinyreasoner.evaluation import ROWS_AT_ONCE
 from tinyreasoner.lookalikes import warn_of_unknown
+from tinyreasoner.rollout import require_tools
 from tinyreasoner.settings import CommonSettings, option, run_command
 
 
@@ -37,15 +38,21 @@ def main(settings: Settings) -> None:
     model, tokenizer = load(settings.checkpoint)
     sampler = Sampler(model, tokenizer, device)
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    for prompts, typed in batches(settings):
+    for questions, typed in batches(settings):
         if not settings.data:  # the reader has warned already
-            warn_of_unknown(prompts)
+            warn_of_unknown(question.prompt for question in questions)
         rollouts = sampler.generate(
-            prompts, 1, settings.max_len, settings.temperature, settings.top_k, settings.noise_std
+            questions,
+            max_len=settings.max_len,
+            max_calls=settings.max_calls,
+            temperature=settings.temperature,
+            top_k=settings.top_k,
+            noise_std=settings.noise_std,
         )
-        for prompt, rollout in zip(prompts, rollouts):
+        require_tools(rollouts)
+        for rollout in rollouts:
             if settings.json:
-                print(json.dumps({"prompt": prompt} | rollout.to_json()), flush=True)
+                print(json.dumps(rollout.to_json()), flush=True)
             elif settings.explain:
                 print(explain(model, tokenizer, rollout, colour), flush=True)
             else:
@@ -54,16 +61,16 @@ def main(settings: Settings) -> None:
                 print(render(rollout, tokenizer, colour), end="\n\n", flush=True)
 
 
-def batches(settings: Settings) -> Iterator[tuple[list[str], bool]]:
+def batches(settings: Settings) -> Iterator[tuple[list[Example], bool]]:
     """Lists of questions, each with whether it was just typed at the prompt."""
     if settings.question or settings.data:
         rows = read_usable(settings, lambda row: None) if settings.data else []
-        questions = iter([*settings.question, *(row.prompt for row in rows)])
+        questions = iter([*map(Example, settings.question), *rows])
     elif sys.stdin.isatty():
-        yield from (([question], True) for question in typed_questions())
+        yield from (([Example(question)], True) for question in typed_questions())
         return
     else:
-        questions = piped_questions(settings.encoding)
+        questions = map(Example, piped_questions(settings.encoding))
     while batch := list(islice(questions, ROWS_AT_ONCE)):
         yield batch, False
 

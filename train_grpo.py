@@ -20,14 +20,17 @@ from tinyreasoner.batches import Batches, by_length
 from tinyreasoner.distributed import average_gradients
 from tinyreasoner.group_report import TieAlarm, describe, show_group
 from tinyreasoner.objectives import clipped_policy_loss, group_advantages, kl_estimate
+from tinyreasoner.optimizers import make_optimizers, take_step
 from tinyreasoner.policy import TOKENS_AT_ONCE
-from tinyreasoner.rewards import fault, reward_named
-from tinyreasoner.run import Run, RunSettings
+from tinyreasoner.progress import EvaluatedSettings, Progress
+from tinyreasoner.rewards import require_reward, score
+from tinyreasoner.rollout import require_tools
+from tinyreasoner.run import Run
 from tinyreasoner.settings import option, run_command
 
 
 @dataclass
-class Settings(RunSettings):
+class Settings(EvaluatedSettings):
     out: str = option("runs/grpo", "the run's folder")
     init: str = option("runs/sft/model.pt", "the checkpoint to start from")
     steps: int = option(120, "batches in all", low=1)
@@ -36,7 +39,6 @@ class Settings(RunSettings):
     reward: str = option("right", "what a reply earns, if --extend has added another")
     temperature: float = option(1.0, "of sampling", low=0.01, high=100)
     noise_std: float = option(0.1, "of the noise added to the hidden state at each reply token")
-    learning_rate: float = option(5e-4, "Adam's rate at its peak")
     kl_weight: float = option(0.02, "of the pull back to the start; 0 also skips measuring it")
     clip: float = option(0.2, "how far from 1 a ratio may earn; it acts from a second epoch on")
     epochs: int = option(1, "updates on each batch", low=1)
@@ -48,40 +50,43 @@ def main(settings: Settings) -> None:
     model, tokenizer = load(run.start_from or settings.init)
     reference = copy.deepcopy(model).requires_grad_(False).to(run.device)  # the frozen start
     sampler = Sampler(model, tokenizer, run.device)
-    optimizer = torch.optim.Adam(model.parameters(), settings.learning_rate)
-    batches = Batches(settings, "grpo", settings.batch_size, fault)
-    reward, alarm = reward_named(settings.reward), TieAlarm(run.say)
+    optimizers = make_optimizers(model, settings.optimizer)
+    batches = Batches(settings, "grpo", settings.batch_size)
+    progress, alarm = Progress(run, model, settings), TieAlarm(run.say)
+    require_reward(settings.reward)
 
-    for step in run.steps(model, optimizer=optimizer, reference=reference):
+    run.begin(model, reference=reference, **optimizers)  # with --resume, this restores them
+    progress.evaluate_the_start()
+    for step in run.steps():
         # Sample.
-        examples, started = batches[step], time.perf_counter()
+        started = time.perf_counter()
         rollouts = sampler.generate(
-            [example.prompt for example in examples],
+            batches[step],
             group_size=settings.group_size,
             max_len=settings.max_len,
+            max_calls=settings.max_calls,
             temperature=settings.temperature,
             noise_std=settings.noise_std,
             generator=run.generator(),
         )
+        if step == 1:
+            require_tools(rollouts)
         sampled = time.perf_counter()
 
         # Score.
-        answers = [example.answer for example in examples for _ in range(settings.group_size)]
-        rewards = torch.tensor(list(map(reward, rollouts, answers))).float().view(len(examples), -1)
+        rewards = score(rollouts, settings.reward).view(-1, settings.group_size)
         advantages = group_advantages(rewards)  # (questions, group)
 
-        # Update. The rate falls to zero over the last 40% of the run.
-        optimizer.param_groups[0]["lr"] = settings.learning_rate * run.cool_down()
+        # Update.
         for _ in range(settings.epochs):
             loss, kl = backward(model, reference, rollouts, advantages.flatten(), settings)
-            gradient_norm = torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-            optimizer.step()
+            gradient_norm = take_step(model, optimizers, run.rate())
 
         untied = float(advantages.any(dim=1).float().mean())
         figures = run.log(
             {"reward": float(rewards.mean()), "untied": untied, "kl": kl},
             loss=loss,
-            gradient_norm=float(gradient_norm),
+            gradient_norm=gradient_norm,
             **describe(rollouts),
             rollout_seconds=sampled - started - sampler.tool_seconds,
             tool_seconds=sampler.tool_seconds,
@@ -90,6 +95,9 @@ def main(settings: Settings) -> None:
         if settings.show_group and step % settings.show_group == 0:
             run.say(f"\nstep {step}: {show_group(model, rollouts, rewards, advantages)}")
         alarm.note(figures["untied"] > 0)
+        progress.evaluate_if_due()
+        run.save_if_due()
+    run.save_and_exit_if_stopped()
 
 
 def backward(
@@ -98,7 +106,7 @@ def backward(
     rollouts: list[Rollout],
     advantages: Tensor,  # (rollouts,)
     settings: Settings,
-) -> tuple[float, float]:
+) -> tuple[float, float | None]:
     """Set the gradient of GRPO's loss, a mean over sampled tokens. Return the loss and the KL."""
     model.zero_grad()
     total_loss, total_kl, replayed = 0.0, 0.0, 0
@@ -121,7 +129,8 @@ def backward(
         replayed += len(new)
     tokens = sum(len(rollout.log_probs) for rollout in rollouts)
     average_gradients(model, tokens)  # from the gradient of a sum to that of the mean
-    return total_loss / max(1, tokens), total_kl / max(1, replayed)
+    measured_kl = total_kl / replayed if replayed and settings.kl_weight else None
+    return total_loss / max(1, tokens), measured_kl
 
 
 if __name__ == "__main__":

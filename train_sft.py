@@ -16,20 +16,22 @@ from tinyreasoner import CharTokenizer, InputError, TinyReasonerModel, demonstra
 from tinyreasoner.batches import Batches, by_length
 from tinyreasoner.demonstration import Demonstration
 from tinyreasoner.distributed import average_gradients
-from tinyreasoner.muon import Muon
 from tinyreasoner.noise import read_noisily
 from tinyreasoner.objectives import smoothed_cross_entropy
+from tinyreasoner.optimizers import make_optimizers, take_step
 from tinyreasoner.predict_ahead import AheadHeads
-from tinyreasoner.run import Run, RunSettings
+from tinyreasoner.progress import EvaluatedSettings, Progress
+from tinyreasoner.run import Run
 from tinyreasoner.settings import option, run_command
 
 
 @dataclass
-class Settings(RunSettings):
+class Settings(EvaluatedSettings):
     out: str = option("runs/sft", "the run's folder")
     steps: int = option(400, "updates in all", low=1)
     batch_size: int = option(32, "demonstrations a step, in each process", low=1)
     learning_rate: float = option(4e-3, "the rate at its peak")
+    warm_up: int = option(20, "steps over which the rate rises to its peak")
     weight_decay: float = option(0.0, "of the matrices that Muon trains")
     label_smoothing: float = option(0.01, "doubt that is left for GRPO to explore with", high=1)
     derail: float = option(0.1, "share of replies that show how to stop when lost", high=1)
@@ -44,6 +46,8 @@ class Settings(RunSettings):
 def main(settings: Settings) -> None:
     if settings.lora and not settings.init:
         raise InputError("--lora adapts a trained model: name one with --init")
+    if settings.weight_decay and settings.optimizer != "muon":
+        raise InputError("--weight-decay needs --optimizer muon")
     run, tokenizer = Run(settings), CharTokenizer()
     if run.start_from:
         model, _ = load(run.start_from)
@@ -57,25 +61,29 @@ def main(settings: Settings) -> None:
     extras = lora.attach(model, settings.lora) if settings.lora else {}
     ahead = AheadHeads(settings.predict_ahead, model.lstm.hidden_size).to(run.device)
     trained = nn.ModuleList([model, ahead])
-    optimizers = make_optimizers(trained, settings)
+    optimizers = make_optimizers(trained, settings.optimizer, settings.weight_decay)
 
-    batches = Batches(settings, "sft", settings.batch_size, demonstration.fault)
+    batches = Batches(settings, "sft", settings.batch_size, demonstrated=True)
+    progress = Progress(run, model, settings)
 
-    for step in run.steps(model, ahead=ahead, **optimizers, **extras):
+    run.begin(model, ahead=ahead, **optimizers, **extras)  # with --resume, this restores them
+    progress.evaluate_the_start()
+    for step in run.steps():
         rows = []
-        for example in batches[step]:
-            row, rng = demonstration.encode(example, tokenizer), random.Random(f"{step} {example}")
+        for index, example in zip(batches.indices(step), batches[step]):
+            row, rng = (
+                demonstration.encode(example, tokenizer),
+                random.Random(f"{settings.seed} {index}"),
+            )
             derailed = rng.random() < settings.derail and not example.is_text
             rows.append(demonstration.derail(row, tokenizer, rng) if derailed else row)
         loss, exact = backward(model, ahead, rows, settings, run.generator())
-        gradient_norm = nn.utils.clip_grad_norm_(trained.parameters(), 1.0)
+        gradient_norm = take_step(trained, optimizers, run.rate())
 
-        # Warm up for 20 steps, hold, and fall to zero over the last 40%.
-        rate = settings.learning_rate * min(step / 20, run.cool_down())
-        for optimizer in optimizers.values():
-            optimizer.param_groups[0]["lr"] = rate
-            optimizer.step()
-        run.log({"loss": loss, "exact": exact}, rate=rate, gradient_norm=float(gradient_norm))
+        run.log({"loss": loss, "exact": exact}, rate=run.rate(), gradient_norm=gradient_norm)
+        progress.evaluate_if_due()
+        run.save_if_due()
+    run.save_and_exit_if_stopped()
 
 
 def backward(
@@ -104,20 +112,6 @@ def backward(
         exact += int((~wrong.any(dim=1)).sum())
     average_gradients(trained, tokens)  # from the gradient of a sum to that of the mean
     return total / tokens, exact / len(rows)
-
-
-def make_optimizers(trained: nn.Module, settings: Settings) -> dict[str, torch.optim.Optimizer]:
-    """Muon for the matrices inside the model; Adam for its two ends, and for vectors."""
-    inner = {
-        parameter: parameter.ndim == 2 and ("lstm" in name or "copy_head" in name)
-        for name, parameter in trained.named_parameters()
-        if parameter.requires_grad
-    }
-    matrices, others = [p for p in inner if inner[p]], [p for p in inner if not inner[p]]
-    return {
-        "muon": Muon(matrices, settings.learning_rate, settings.weight_decay),
-        "adam": torch.optim.Adam(others, settings.learning_rate, betas=(0.9, 0.95)),
-    }
 
 
 if __name__ == "__main__":

@@ -32,8 +32,8 @@ def main() -> None:
         raise InputError("give a --command to run, or only the folders of runs")
 
     variants = find_runs(arguments.folders) | (train(arguments) if arguments.command else {})
-    logs = [line for runs in variants.values() for line in results.logged(runs[0])[:1]]
-    usual = (name for name in ("reward", "margin") if all(name in line for line in logs))
+    logs = [set().union(*results.logged(runs[0])) for runs in variants.values()]
+    usual = (name for name in ("reward", "margin") if all(name in names for names in logs))
     metric = arguments.metric or next(usual, "loss")
     print(table(variants, metric))
     figures.curves(variants, metric, arguments.figure or arguments.out / "curves.png")

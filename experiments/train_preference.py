@@ -19,13 +19,13 @@ from shelf.preferences import Preference, Reply, from_group
 from shelf.scoring import reply_log_probs
 from shelf.start import single_process_run, with_reference
 from torch import Tensor
-from torch.nn.utils import clip_grad_norm_, parametrize
 
 from tinyreasoner import InputError, Sampler, TinyReasonerModel, evaluation, load
 from tinyreasoner.batches import Batches, pick
 from tinyreasoner.display import render
 from tinyreasoner.group_report import TieAlarm
-from tinyreasoner.rewards import fault
+from tinyreasoner.optimizers import make_optimizers, take_step
+from tinyreasoner.rollout import require_tools
 from tinyreasoner.run import RunSettings
 from tinyreasoner.settings import flag, option, run_command
 
@@ -39,7 +39,6 @@ class Settings(RunSettings):
     steps: int = option(120, "updates in all", low=1)
     batch_size: int = option(16, "rows of preferences a step, or questions to sample for", low=1)
     group_size: int = option(8, "replies to sample for each question", low=2)
-    learning_rate: float = option(5e-4, "Adam's rate at its peak")
     lora: int = option(0, "train only adapters of this rank; 0 trains all", high=256)
     beta: float = option(0.1, "the scale of rewards: higher stays nearer the reference", low=1e-6)
     label_smoothing: float = option(0.0, "DPO: share of pairs thought to be mislabelled", high=0.5)
@@ -51,7 +50,7 @@ class Settings(RunSettings):
 
     @classmethod
     def from_flags(cls, given: dict[str, Any]) -> "Settings":
-        settings = cls(**given)
+        settings = super().from_flags(given)
         if (unused := "udm" if settings.algorithm == "dpo" else "label_smoothing") in given:
             raise InputError(f"{flag(unused)} does nothing in {settings.algorithm}")
         return settings
@@ -77,39 +76,42 @@ def main(settings: Settings) -> None:
             raise InputError("--precompute needs a file of preferences as --data")
         stored = precomputed(stored, reference)
     if not stored:
-        questions = Batches(settings, "grpo", settings.batch_size, fault)
+        questions = Batches(settings, "grpo", settings.batch_size)
         run.say("the preferences will be the model's own replies, marked by the answer checker")
 
     def preferences(step: int) -> list[Preference]:
         if stored:
             places = range((step - 1) * settings.batch_size, step * settings.batch_size)
             return [pick(stored, place, f"preference {settings.seed}") for place in places]
-        examples = questions[step]
-        with parametrize.cached():
-            groups = evaluation.answer_all(
-                sampler,
-                [example.prompt for example in examples],
-                settings.group_size,
-                max_len=settings.max_len,
-                generator=run.generator(),
-            )
-        return [p for g, e in zip(groups, examples) for p in from_group(g, e.answer, paired)]
+        groups = evaluation.answer_all(
+            sampler,
+            questions[step],
+            settings.group_size,
+            max_len=settings.max_len,
+            max_calls=settings.max_calls,
+            generator=run.generator(),
+        )
+        if step == 1:
+            require_tools(rollout for group in groups for rollout in group)
+        return [preference for group in groups for preference in from_group(group, paired)]
 
     def spare(steps: int) -> list[Preference]:
         """Shuffled rows of the file, or those of steps that training never takes."""
         rows = stored or [row for step in range(steps) for row in preferences(-step)]
         return random.Random(settings.seed).sample(rows, len(rows))
 
-    shift, optimizer, alarm = RewardShift(), torch.optim.Adam(model.parameters()), TieAlarm(run.say)
+    shift, alarm = RewardShift(), TieAlarm(run.say)
+    optimizers = make_optimizers(model, settings.optimizer)
     if settings.udm:
         parts["classifier"] = classifier = PromptClassifier(reference)
         if not run.saved:
             classifier.fit(flatten(spare(16)))
 
-    for step in run.steps(model, optimizer=optimizer, shift=shift, **parts):
+    run.begin(model, shift=shift, **optimizers, **parts)
+    for step in run.steps():
         replies = flatten(preferences(step))
         rewards, good = score(model, reference, replies, settings.beta)
-        loss, gradient_norm = torch.zeros(()), 0.0
+        loss, gradient_norm = None, 0.0
         if replies:  # there are none when every group is tied
             if paired:
                 loss = dpo_loss(rewards[good], rewards[~good], settings.label_smoothing)
@@ -119,13 +121,16 @@ def main(settings: Settings) -> None:
                 loss = bco_loss(rewards, good, shift(), weights)
             model.zero_grad()
             loss.backward()
-            gradient_norm = float(clip_grad_norm_(model.parameters(), 1.0))
-            optimizer.param_groups[0]["lr"] = settings.learning_rate * run.cool_down()
-            optimizer.step()
+            gradient_norm = take_step(model, optimizers, run.rate())
         figures = summarize(rewards, good) | ({} if paired else {"shift": float(shift())})
-        shown = {"loss": loss.item(), "margin": figures.pop("margin")}
+        shown = {
+            "loss": None if loss is None else loss.item(),
+            "margin": figures.pop("margin", None),
+        }
         run.log(shown, **figures, replies=len(replies), gradient_norm=gradient_norm)
         alarm.note(bool(replies))
+        run.save_if_due()
+    run.save_and_exit_if_stopped()
 
     source = "--eval-data" if held_out else "training rows" if stored else "fresh samples"
     report(sampler, reference, flatten(held_out or spare(4)[:EVALUATED_ROWS]), source, settings)
@@ -168,10 +173,12 @@ def score(
 
 
 def summarize(rewards: Tensor, good: Tensor) -> dict[str, float]:
-    chosen, rejected = (
-        rewards[side].sum().item() / max(1, int(side.sum())) for side in (good, ~good)
-    )
-    return {"chosen_reward": chosen, "rejected_reward": rejected, "margin": chosen - rejected}
+    """A side with no replies has no mean, and then there is no margin."""
+    sides = {"chosen_reward": rewards[good], "rejected_reward": rewards[~good]}
+    means = {name: side.mean().item() for name, side in sides.items() if len(side)}
+    if len(means) == 2:
+        means["margin"] = means["chosen_reward"] - means["rejected_reward"]
+    return means
 
 
 @torch.no_grad()
@@ -184,10 +191,9 @@ def report(
 ) -> None:
     figures = summarize(*score(sampler.model, reference, replies, settings.beta))
     print(f"On {len(replies)} replies of {source}:", *(f"{k} {v:+.3f}" for k, v in figures.items()))
-    prompts = (sampler.tokenizer.decode(r.row.ids[1 : r.row.mask.index(True)]) for r in replies)
-    some = list(dict.fromkeys(prompts))[:3]
-    for prompt, rollout in zip(some, sampler.generate(some, 1, settings.max_len, temperature=0)):
-        print(f"\n> {prompt}\n{render(rollout, sampler.tokenizer, colour=False)}")
+    some = list({reply.example.prompt: reply.example for reply in replies}.values())[:3]
+    for rollout in sampler.generate(some, 1, settings.max_len, 0, max_calls=settings.max_calls):
+        print(f"\n> {rollout.example.prompt}\n{render(rollout, sampler.tokenizer, colour=False)}")
 
 
 if __name__ == "__main__":

@@ -17,17 +17,21 @@ from shelf.exploration import NOISE_SHAPES, adapted_std
 from shelf.scoring import token_log_probs
 from shelf.start import single_process_run, with_reference
 from torch import Tensor
-from torch.nn.utils import clip_grad_norm_, parametrize
 from torch.nn.utils.rnn import pad_sequence
 
-from tinyreasoner import Rollout, Sampler, TinyReasonerModel, demonstration, load
+from tinyreasoner import InputError, Rollout, Sampler, TinyReasonerModel, demonstration, load
 from tinyreasoner.batches import Batches, QuestionSettings, by_length
 from tinyreasoner.demonstration import Demonstration
 from tinyreasoner.distributed import average_gradients
 from tinyreasoner.group_report import TieAlarm, describe
+from tinyreasoner.optimizers import make_optimizers, take_step
 from tinyreasoner.policy import TOKENS_AT_ONCE, choices
-from tinyreasoner.rewards import fault, reward_named
+from tinyreasoner.progress import Progress
+from tinyreasoner.rewards import require_reward, score
+from tinyreasoner.rollout import require_tools
 from tinyreasoner.settings import run_command
+
+Figures = dict[str, float | None]
 
 
 def main(settings: Settings) -> None:
@@ -40,41 +44,42 @@ def main(settings: Settings) -> None:
     sampler.noise_source = NOISE_SHAPES[settings.noise_shape]
     critic = Critic(model).to(run.device) if settings.advantage == "gae" else None
     parts = with_reference(model, settings.lora)
-    reference, optimizer = parts["reference"], torch.optim.Adam(model.parameters())
+    reference, optimizers = parts["reference"], make_optimizers(model, settings.optimizer)
     if critic:
         critic_optimizer = torch.optim.Adam(critic.parameters(), settings.critic_learning_rate)
         parts |= {"critic": critic, "critic_optimizer": critic_optimizer}
-    reward, dials, alarm = reward_named(settings.reward), Dials(settings), TieAlarm(run.say)
+    dials, progress, alarm = Dials(settings), Progress(run, model, settings), TieAlarm(run.say)
+    batches = Batches(settings, "grpo", settings.batch_size)
+    experts = Batches(expert_source(settings), "expert", expert_count(settings), demonstrated=True)
+    require_reward(settings.reward)
 
-    batches = Batches(settings, "grpo", settings.batch_size, fault)
-    experts = Batches(
-        expert_source(settings), "expert", expert_count(settings), demonstration.fault
-    )
-
-    for step in run.steps(model, optimizer=optimizer, dials=dials, **parts):
+    run.begin(model, dials=dials, **optimizers, **parts)
+    progress.evaluate_the_start()
+    for step in run.steps():
         # Sample.
-        examples, started = batches[step], time.perf_counter()
-        with parametrize.cached():  # LoRA's W + BA, once rather than at every token
-            rollouts = sampler.generate(
-                [example.prompt for example in examples],
-                group_size=settings.group_size,
-                max_len=settings.max_len,
-                temperature=settings.temperature,
-                noise_std=dials.noise_std,
-                generator=run.generator(),
-            )
+        started = time.perf_counter()
+        rollouts = sampler.generate(
+            batches[step],
+            group_size=settings.group_size,
+            max_len=settings.max_len,
+            max_calls=settings.max_calls,
+            temperature=settings.temperature,
+            noise_std=dials.noise_std,
+            generator=run.generator(),
+        )
+        if step == 1:
+            require_tools(rollouts)
         for rollout in rollouts if settings.clean_replay else ():
             rollout.noise = None
         sampled = time.perf_counter()
 
         # Score. The outcome lands on a reply's last token.
-        answers = [example.answer for example in examples for _ in range(settings.group_size)]
-        outcomes = torch.tensor(list(map(reward, rollouts, answers))).float()
+        outcomes = score(rollouts, settings.reward)
         mask = pad_sequence([rollout.mask for rollout in rollouts], batch_first=True)
         rewards = outcomes[:, None] * (mask & (mask.cumsum(dim=1) == mask.sum(dim=1, keepdim=True)))
         # As in train_grpo.py, a loop is not replayed. So it must not sway whitening or the critic.
         mask &= torch.tensor([[rollout.finish != "max_len"] for rollout in rollouts])
-        figures = {"kl": 0.0, "kl_weight": dials.kl_weight, "noise_std": dials.noise_std}
+        figures: Figures = {"kl": None, "kl_weight": dials.kl_weight, "noise_std": dials.noise_std}
         if settings.kl_weight and settings.kl_as == "reward":
             rewards, figures["kl"] = penalize(rewards, mask, rollouts, reference, dials, settings)
         with torch.no_grad():
@@ -83,11 +88,9 @@ def main(settings: Settings) -> None:
 
         # Update.
         shown = [demonstration.encode(example, tokenizer) for example in experts[step]]
-        optimizer.param_groups[0]["lr"] = settings.learning_rate * run.cool_down()
         for _ in range(settings.epochs):
             figures |= backward(model, reference, rollouts, advantage, shown, settings)
-            figures["gradient_norm"] = float(clip_grad_norm_(model.parameters(), 1.0))
-            optimizer.step()
+            figures["gradient_norm"] = take_step(model, optimizers, run.rate())
             if critic:
                 errors = losses.value_loss(
                     critic(rollouts).cpu(), values, returns, settings.value_clip
@@ -98,7 +101,7 @@ def main(settings: Settings) -> None:
                 critic_optimizer.step()
                 figures["value_loss"] = loss.item()
 
-        groups = outcomes.view(len(examples), -1)
+        groups = outcomes.view(-1, settings.group_size)
         untied = float((groups != groups[:, :1]).any(dim=1).float().mean())
         if settings.untied_target:
             dials.noise_std = adapted_std(dials.noise_std, untied, settings.untied_target)
@@ -111,6 +114,9 @@ def main(settings: Settings) -> None:
             update_seconds=time.perf_counter() - sampled,
         )
         alarm.note(untied > 0 or settings.group_size == 1)
+        progress.evaluate_if_due()
+        run.save_if_due()
+    run.save_and_exit_if_stopped()
 
 
 class Dials:
@@ -167,8 +173,10 @@ def estimate(
             by_reply = advantages.leave_one_out(groups)
         case "opmd" if settings.opmd_baseline == "logavgexp":
             by_reply = advantages.log_avg_exp(groups, settings.baseline_tau)
-        case _:
+        case "centred" | "opmd":
             by_reply = advantages.centred(groups)
+        case name:
+            raise InputError(f"--advantage {name} has no case in train_rl.py's `estimate`")
     return by_reply.view(-1, 1) * mask, rewards
 
 
@@ -179,7 +187,7 @@ def backward(
     advantage: Tensor,  # (rollouts, longest - 1)
     shown: list[Demonstration],
     settings: Settings,
-) -> dict[str, float]:
+) -> Figures:
     """Set the gradient of (1 - mu) policy loss + mu SFT loss + beta KL - alpha entropy."""
     model.zero_grad()
     mask = pad_sequence([rollout.mask for rollout in rollouts], batch_first=True)
@@ -211,9 +219,9 @@ def backward(
         total, replayed = total + loss.item() / count, replayed + len(new)
     average_gradients(model, count)
 
-    figures = {"clipped": clipped / max(1, replayed)}
-    if settings.kl_as == "loss":
-        figures["kl"] = kl_sum / max(1, replayed)
+    figures: Figures = {"clipped": clipped / replayed if replayed else None}
+    if settings.kl_weight and settings.kl_as == "loss" and replayed:
+        figures["kl"] = kl_sum / replayed
     if shown:
         mode = settings.aggregation, settings.norm_length
         loss = losses.sft_loss(*token_log_probs(model, shown), *mode)
@@ -230,7 +238,7 @@ def pieces(rollouts: list[Rollout], wanted: Tensor) -> list[list[int]]:
 
 def expert_source(settings: Settings) -> QuestionSettings:
     own = ("encoding", "prompt_column") if settings.expert_data else ("tasks", "wordings")
-    given = {name: getattr(settings, name) for name in ("seed", "max_len", *own)}
+    given = {name: getattr(settings, name) for name in ("seed", "max_len", "max_calls", *own)}
     return QuestionSettings(data=settings.expert_data, **given)
 
 

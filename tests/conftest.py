@@ -1,6 +1,8 @@
+import runpy
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 import torch
@@ -50,6 +52,12 @@ def scripted(model, tokenizer, monkeypatch):
 
 def command(script, *arguments):
     return [sys.executable, str(ROOT / script), *map(str, arguments)]
+
+
+def run_main(script, *arguments):
+    """Like `run_script`, but in this process, which is seconds faster. An error is a SystemExit."""
+    with patch.object(sys, "argv", command(script, *arguments)[1:]):
+        runpy.run_path(sys.argv[0], run_name="__main__")
 
 
 def run_script(script, *arguments, **options):

@@ -5,7 +5,7 @@ from conftest import run_script
 
 import evaluate
 from tinyreasoner import Sampler, display
-from tinyreasoner.evaluation import score
+from tinyreasoner.evaluation import accuracy
 
 
 def test_the_shipped_model_uses_both_tools(tmp_path):
@@ -75,7 +75,9 @@ def test_the_shipped_model_answers_new_questions(capsys):
 
 
 def test_wilson_interval():
-    assert score([True] * 8 + [False] * 2)["interval"] == pytest.approx([0.4902, 0.9433], abs=1e-4)
+    assert accuracy([True] * 8 + [False] * 2)["interval"] == pytest.approx(
+        [0.4902, 0.9433], abs=1e-4
+    )
 
 
 def test_explain_names_each_tokens_writer_and_source(shipped, tokenizer):

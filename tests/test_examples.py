@@ -5,7 +5,7 @@ from conftest import ROOT
 from lab.jobs import undoing_extensions
 
 from tinyreasoner import demonstration, dispatch_capability, tasks
-from tinyreasoner.rewards import reward_named
+from tinyreasoner.rewards import REWARDS
 from tinyreasoner.settings import CommonSettings
 
 
@@ -32,6 +32,6 @@ def test_the_new_task_masks_the_new_tools_result(tokenizer):
 def test_only_one_of_the_rewards_can_be_gamed(scripted):
     short, long = scripted("q", "Answer: 2[EOS]"), scripted("q", "Well. Answer: 2[EOS]")
     idle = scripted("q", "[SYMPY]0[CAPABILITY_STOP]__Answer: 0[EOS]")
-    brief, faithful = map(reward_named, ("brief", "faithful"))
+    brief, faithful = REWARDS["brief"], REWARDS["faithful"]
     assert brief(short, "2") > brief(long, "2") > brief(idle, "2") == 0
     assert faithful(idle, "2") > faithful(short, "2")

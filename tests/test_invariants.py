@@ -93,7 +93,7 @@ def test_4_questions_and_results_stay_text(tokenizer, scripted):
     rollout = scripted("[SYMPY][EOS][REPLY]", script, lambda *_: "[EOS]Answer: 1 [SYMPY]")
     ids = rollout.ids.tolist()
     assert (ids.count(EOS), ids.count(REPLY), ids.count(tokenizer.stoi["[SYMPY]"])) == (1, 1, 0)
-    assert rollout.answer is None and rollout.refused
+    assert rollout.answer is None and rollout.finish == "eos"
 
 
 def test_4_the_model_rules_out_structural_tokens(model, tokenizer):

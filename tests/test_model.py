@@ -5,7 +5,7 @@ import tinyreasoner.model
 from tinyreasoner import CharTokenizer, TinyReasonerModel
 from tinyreasoner.copy_head import MAX_MATCH, match_lengths
 from tinyreasoner.lookalikes import to_ascii, warn_of_unknown
-from tinyreasoner.muon import orthogonalize
+from tinyreasoner.optimizers import orthogonalize
 
 
 def test_tokenizer_round_trips_and_keeps_text_as_text(tokenizer):

@@ -13,7 +13,12 @@ from tinyreasoner.sampler import choose
         ("So Answer:4 [EOS]", "4", False),
         ("Answer:[EOS]", "", False),
         ("Answer: 4 Answer: 5[EOS]", None, False),
-        ("Sorry.[EOS]", None, True),
+        ("Sorry, I cannot work that out.[EOS]", None, True),
+        ("Hm. Sorry, I can only do maths and define words.[EOS]", None, True),
+        ("Sorry, I cannot find that word. xq[EOS]", None, False),
+        ("[SYMPY]Sorry, I cannot find that word.[EOS]", None, False),
+        ("Sorry.[EOS]", None, False),
+        ("[EOS]", None, False),
     ],
 )
 def test_the_answer_follows_the_one_marker(scripted, reply, answer, refused):

@@ -1,7 +1,6 @@
 """train_rl.py, train_preference.py, LoRA and multi-token prediction, at a tiny size."""
 
 import json
-import signal
 
 import pytest
 import torch
@@ -11,7 +10,7 @@ from conftest import ROOT
 from shelf import algorithms, exploration
 from shelf.matching import PromptClassifier
 from shelf.preferences import Reply
-from test_training import assert_same_run, grpo, metrics, sft
+from test_training import assert_same_run, grpo, metrics, sft, stop_at
 
 import train_grpo
 import train_sft
@@ -20,7 +19,6 @@ from tinyreasoner.example import Example
 from tinyreasoner.noise import read_noisily
 from tinyreasoner.paths import SHIPPED_MODEL
 from tinyreasoner.predict_ahead import AheadHeads
-from tinyreasoner.run import Run
 
 SMALL = {"steps": 3, "batch_size": 3, "group_size": 4, "max_len": 160, "init": str(SHIPPED_MODEL)}
 SMALL |= {"threads": 1, "device": "cpu"}
@@ -81,14 +79,7 @@ RESUMED = {
 def test_a_resumed_run_is_bit_identical(train, given, tmp_path, monkeypatch):
     train(tmp_path / "whole", **given)
     assert any(line["gradient_norm"] for line in metrics(tmp_path / "whole")[1:])
-    log = Run.log
-
-    def stopping_log(run, *shown, **others):
-        if run.step == 1:
-            signal.raise_signal(signal.SIGTERM)
-        return log(run, *shown, **others)
-
-    monkeypatch.setattr(Run, "log", stopping_log)
+    stop_at(monkeypatch, 1, "SIGTERM")
     with pytest.raises(SystemExit):
         train(tmp_path / "broken", **given)
     train(tmp_path / "broken", resume=True, **given)

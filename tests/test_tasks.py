@@ -22,7 +22,7 @@ def calls(example):
 
 
 @pytest.mark.parametrize("wordings", ["all", "reserve", "held-out"])
-@pytest.mark.parametrize("family", tasks.FAMILIES)
+@pytest.mark.parametrize("family", tasks.parse_weights(""))
 def test_examples_are_whole_usable_and_repeatable(family, wordings):
     made = examples(family, wordings=wordings)
     assert made[:20] == examples(family, 20, wordings=wordings)

@@ -49,6 +49,21 @@ def assert_same_run(first, second):
     assert metrics(first) == metrics(second)
 
 
+def stop_at(monkeypatch, step, how):
+    """Crash or signal once, as this step is logged. Return a list that gathers the logged steps."""
+    done, log = [], Run.log
+
+    def stopping_log(run, *shown, **others):
+        done.append(run.step)
+        figures = log(run, *shown, **others)
+        if len(done) == step:
+            sys.exit() if how == "crash" else signal.raise_signal(getattr(signal, how))
+        return figures
+
+    monkeypatch.setattr(Run, "log", stopping_log)
+    return done
+
+
 @pytest.mark.parametrize("no_copy", [False, True])
 def test_sft_learns_a_file(tmp_path, no_copy):
     data = tmp_path / "rows.jsonl"
@@ -76,18 +91,7 @@ def test_a_grpo_update_favours_the_better_reply(model, scripted):
 def test_a_resumed_run_is_bit_identical(main, settings, stop, tmp_path, monkeypatch):
     main(settings(tmp_path / "whole"))
     assert any(line["gradient_norm"] for line in metrics(tmp_path / "whole")[3:])
-    done, log = [], Run.log
-
-    def stopping_log(run, *shown, **others):
-        done.append(run.step)
-        if len(done) == 3 and stop != "crash":
-            signal.raise_signal(getattr(signal, stop))
-        figures = log(run, *shown, **others)
-        if len(done) == 3 and stop == "crash":
-            raise SystemExit
-        return figures
-
-    monkeypatch.setattr(Run, "log", stopping_log)
+    done = stop_at(monkeypatch, 3, stop)
     with pytest.raises(SystemExit):
         main(settings(tmp_path / "broken", save_every=2))
     main(settings(tmp_path / "broken", resume=True))
@@ -159,7 +163,7 @@ def test_a_long_stretch_of_ties_gets_a_warning(tmp_path, capsys, monkeypatch):
 
 def test_an_epoch_sees_each_row_once(tmp_path):
     (tmp_path / "a.txt").write_text("\n".join("abcdef"), encoding="utf-8")
-    batches = Batches(QuestionSettings(data=str(tmp_path / "a.txt")), "test", 4, lambda *_: None)
+    batches = Batches(QuestionSettings(data=str(tmp_path / "a.txt")), "test", 4, demonstrated=True)
     seen = [row.prompt for step in (1, 2, 3) for row in batches[step]]
     assert sorted(seen[:6]) == sorted(seen[6:]) == list("abcdef") and seen[:6] != seen[6:]
 

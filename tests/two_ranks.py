@@ -31,7 +31,7 @@ def gradients(examples, rollouts, advantages):
 
 if __name__ == "__main__":
     run = Run(train_grpo.Settings(out=sys.argv[1], tasks="operations,stories", device="cpu"))
-    rank, examples = distributed.rank(), Batches(run.settings, "test", 2, lambda *_: None)[1]
+    rank, examples = distributed.rank(), Batches(run.settings, "test", 2)[1]
     prompts = [example.prompt for example in examples]
     rollouts = Sampler(*load()).generate(prompts, 2, noise_std=0.1, generator=run.generator())
     advantages = torch.tensor([[1.0, -1, -1, 1], [rank, -rank, 0, 0]])  # second: rank 0 is all tied

@@ -14,8 +14,9 @@ import time
 from argparse import Namespace
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from unittest.mock import patch
 
 import torch
@@ -24,9 +25,9 @@ from tqdm import tqdm
 from tinyreasoner import InputError
 from tinyreasoner.capabilities import CAPABILITIES
 from tinyreasoner.checkpoint import write_atomically
-from tinyreasoner.paths import ROOT
+from tinyreasoner.paths import DATA, PACKAGE, ROOT
+from tinyreasoner.resuming import checksum
 from tinyreasoner.rewards import REWARDS
-from tinyreasoner.run import checksum
 from tinyreasoner.tasks import FAMILIES
 
 from .results import record
@@ -57,12 +58,19 @@ def words(flags: str) -> list[str]:
 
 def run_all(variants: Mapping[Name, list[Job]], flags: Namespace) -> dict[Name, list[Path]]:
     """Finish every job, as `--jobs` and `--threads` say, and return each variant's folders."""
-    jobs = [job for seeds in variants.values() for job in seeds if not _is_finished(job)]
+    code = _checksum_of_code()
+    jobs = [job for seeds in variants.values() for job in seeds if not _is_finished(job, code)]
     workers = flags.jobs or min(32, max(1, (os.cpu_count() or 1) // flags.threads))
     # Workers live on from job to job: starting Python and torch takes as long as a small run.
     with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start) as pool:
         try:
-            list(tqdm(pool.map(_run, jobs, [flags.threads] * len(jobs)), "runs", len(jobs)))
+            list(
+                tqdm(
+                    pool.map(partial(_run, code=code, threads=flags.threads), jobs),
+                    "runs",
+                    len(jobs),
+                )
+            )
         except BaseException:
             for worker in multiprocessing.active_children():
                 worker.terminate()  # which lets its run save the step in hand
@@ -72,12 +80,24 @@ def run_all(variants: Mapping[Name, list[Job]], flags: Namespace) -> dict[Name, 
     return {name: [job.folder for job in seeds] for name, seeds in variants.items()}
 
 
-def _is_finished(job: Job) -> bool:
+def _checksum_of_code() -> str:
+    """Of all that a script may import or draw its questions from."""
+    shared = *PACKAGE.rglob("*.py"), *ROOT.glob("experiments/shelf/*.py"), *DATA.rglob("*.txt")
+    return checksum(*sorted(shared))
+
+
+def _is_finished(job: Job, code: str) -> bool:
     previous = record(job.folder)
+    if not previous or not (job.folder / "resume.pt").exists():
+        return False
+    if previous.get("train", job.train) != job.train:  # resuming would keep a dropped flag
+        raise InputError(f"cannot resume {job.folder} with other flags: choose a new --out")
+    if previous.get("code") != code:
+        raise InputError(f"the project has changed since {job.folder} ran: choose a new --out")
     for path, known in previous.get("inputs", {}).items():
         if Path(path).is_file() and checksum(Path(path)) != known:
             raise InputError(f"{path} has changed since {job.folder} ran: choose a new --out")
-    return previous.get("commands") == [job.train, job.evaluate]
+    return "evaluate" in previous and previous["evaluate"] == job.evaluate
 
 
 def _start() -> None:
@@ -90,26 +110,39 @@ def _start() -> None:
     torch.optim.Adam([torch.zeros(1)])  # its slow import must not count in the first run's time
 
 
-def _run(job: Job, threads: int) -> None:
+def _run(job: Job, code: str, threads: int) -> None:
     job.folder.mkdir(parents=True, exist_ok=True)
     resume = ["--resume"] if (job.folder / "resume.pt").exists() else []
+    scripts = [job.train[0]] if job.evaluate is None else [job.train[0], "evaluate.py"]
+    named = re.split("[=,\n]", "\n".join([*job.train[1:], *(job.evaluate or [])]))
+    result: dict[str, Any] = {"code": code, "inputs": _checksums(*map(_script, scripts), *named)}
+    if not resume:  # so that an edit is noticed even if this run is stopped half way
+        write_atomically(
+            job.folder / "result.json", json.dumps(result | {"train": job.train}).encode()
+        )
+
     started, common = time.process_time(), ["--threads", str(threads)]
     _call(job, [*job.train, *common, "--out", str(job.folder), *resume])
     # A resumed run's time is known only if it had finished before.
     seconds = record(job.folder).get("cpu_seconds") if resume else time.process_time() - started
-    init = json.loads((job.folder / "config.json").read_bytes())["init"]
-    named = re.split("[=,\n]", "\n".join([init, *job.train[1:], *(job.evaluate or [])]))
-    inputs = {path: checksum(Path(path)) for path in named if Path(path).is_file()}
-    result = {"commands": [job.train, job.evaluate], "inputs": inputs, "cpu_seconds": seconds}
+    result["inputs"] |= _checksums(json.loads((job.folder / "config.json").read_bytes())["init"])
+    result |= {"train": job.train, "evaluate": job.evaluate, "cpu_seconds": seconds}
     if job.evaluate is not None:
         model = ["--checkpoint", str(job.folder / "model.pt")]
         result |= json.loads(_call(job, ["evaluate.py", *job.evaluate, *common, *model, "--json"]))
     write_atomically(job.folder / "result.json", json.dumps(result).encode())
 
 
+def _checksums(*paths: str) -> dict[str, str]:
+    return {path: checksum(Path(path)) for path in paths if Path(path).is_file()}
+
+
+def _script(name: str) -> str:
+    return name if Path(name).exists() else str(ROOT / name)
+
+
 def _call(job: Job, command: list[str]) -> str:
     """Run a script in this process, and return what it prints. Its progress goes to log.txt."""
-    script = Path(command[0]) if Path(command[0]).exists() else ROOT / command[0]
     sys.argv, printed, log = command, io.StringIO(), job.folder / "log.txt"
     try:
         with (
@@ -118,7 +151,7 @@ def _call(job: Job, command: list[str]) -> str:
             contextlib.redirect_stdout(printed),
             undoing_extensions(),
         ):
-            runpy.run_path(str(script), run_name="__main__")
+            runpy.run_path(_script(command[0]), run_name="__main__")
     except SystemExit as stop:
         cause = stop.code if isinstance(stop.code, str) else f"it stopped; see {log}"
         raise InputError(f"{job.folder}: {cause.removeprefix('error: ')}") from None

@@ -21,11 +21,12 @@ def logged(folder: Path) -> list[dict[str, float]]:
 
 
 def curve(folder: Path, metric: str) -> np.ndarray:
+    """A value a step. Steps that did not measure it take theirs from their neighbours."""
     lines = logged(folder)
-    if not lines or metric not in lines[0]:
+    if not (known := {step: line[metric] for step, line in enumerate(lines) if metric in line}):
         found = ", ".join(lines[0]) if lines else "no step yet"
         raise InputError(f"{folder} has not logged {metric}; it has {found}")
-    return np.array([line[metric] for line in lines])
+    return np.interp(range(len(lines)), list(known), list(known.values()))
 
 
 def record(folder: Path) -> dict[str, Any]:

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from tinyreasoner import InputError
-from tinyreasoner.run import RunSettings
-from tinyreasoner.settings import flag, option
+from tinyreasoner.progress import EvaluatedSettings
+from tinyreasoner.resuming import OLDER_RL
+from tinyreasoner.settings import flag, option, type_of
 
 from .exploration import NOISE_SHAPES
 from .kl import ESTIMATES
@@ -31,14 +32,13 @@ ADDED_BY_A_RUN = "model", "processes", "recurrent_step"  # so that a run's confi
 
 
 @dataclass
-class Settings(RunSettings):
+class Settings(EvaluatedSettings):
     out: str = option("runs/rl", "the run's folder")
     init: str = option("runs/sft/model.pt", "the checkpoint to start from")
     steps: int = option(120, "batches in all", low=1)
     batch_size: int = option(16, "questions a step", low=1)
     group_size: int = option(8, "replies to each question", low=1)
     reward: str = option("right", "what a reply earns, if --extend has added another")
-    learning_rate: float = option(5e-4, "Adam's rate at its peak")
     epochs: int = option(1, "updates on each batch", low=1)
     lora: int = option(0, "train only adapters of this rank; 0 trains all", high=256)
 
@@ -83,13 +83,14 @@ class Settings(RunSettings):
 
     @classmethod
     def from_flags(cls, given: dict[str, Any]) -> "Settings":
-        """Flags override the config file, which overrides the algorithm's row."""
+        """Flags override the config file, then a resumed run, and then the algorithm's row."""
         stored = read_config(given.pop("config")) if "config" in given else {}
-        name = stored.get("algorithm", given.get("algorithm", cls.algorithm))
+        resumed = cls.stored(stored | given)
+        name = (resumed | given | stored).get("algorithm", cls.algorithm)
         if given.get("algorithm", name) != name:
             raise InputError(f"--config is for --algorithm {name}, not {given['algorithm']}")
         row: dict[str, Any] = dict(zip(COLUMNS.split(), ALGORITHMS.get(name, ())))
-        settings = cls(**row | stored | given)
+        settings = cls(**row | resumed | stored | given)
         for unused, needs in settings.unused().items():
             default = row.get(unused, getattr(cls, unused))
             if unused in given or stored.get(unused, default) != default:
@@ -140,14 +141,17 @@ def read_config(path: str) -> dict[str, Any]:
         raise InputError(f"{path} is not valid JSON: {error}") from None
     if not isinstance(stored, dict):
         raise InputError(f"{path} must hold one JSON object of settings")
-    types: dict[str, Any] = {item.name: item.type for item in fields(Settings)}
+    types: dict[str, Any] = {item.name: type_of(item) for item in fields(Settings)}
     stored = {k: v for k, v in stored.items() if k not in NOT_IN_A_CONFIG + ADDED_BY_A_RUN}
     for name, value in stored.items():
         if name not in types:
             raise InputError(f"{path}: there is no setting called {name!r}")
+        if value is None and getattr(Settings, name) is None:
+            continue
         if type(value) is not types[name] and (type(value), types[name]) != (int, float):
             raise InputError(f"{path}: {name} must be of type {types[name].__name__}: {value!r}")
-    return stored
+    # A file that this project wrote names every setting of its day.
+    return OLDER_RL | stored if stored.keys() >= {"save_every", "encoding", "threads"} else stored
 
 
 def table() -> str:

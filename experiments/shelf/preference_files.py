@@ -60,13 +60,15 @@ def read_preferences(path: str, settings: CommonSettings) -> list[Preference]:
 
     def fault(row: _Row) -> str | None:
         examples = [example for example, _, _ in row.replies]
-        faults = [demonstration.fault(e, settings.max_len) for e in examples]
+        faults = [demonstration.fault(e, settings.max_len, settings.max_calls) for e in examples]
         return next(filter(None, faults), None) if examples[0].prompt else "no prompt"
 
     rows = keep_usable(path, rows, fault)
     warn_of_unknown(e.prompt + e.completion for row in rows for e, _, _ in row.replies)
     return [
-        tuple(Reply(demonstration.encode(e, tokenizer), good, known) for e, good, known in replies)
+        tuple(
+            Reply(demonstration.encode(e, tokenizer), good, known, e) for e, good, known in replies
+        )
         for _, replies in rows
     ]
 

@@ -3,9 +3,9 @@
 from itertools import islice, product
 from typing import NamedTuple
 
-from tinyreasoner import Rollout
+from tinyreasoner import Example, Rollout
 from tinyreasoner.demonstration import Demonstration
-from tinyreasoner.rewards import is_right
+from tinyreasoner.rewards import score
 
 PAIRS_A_GROUP = 4
 
@@ -14,16 +14,17 @@ class Reply(NamedTuple):
     row: Demonstration
     good: bool
     reference: float | None = None  # its log-probability under the reference, if precomputed
+    example: Example = Example("")  # what it answers
 
 
 Preference = tuple[Reply, ...]  # (chosen, rejected), or one labelled reply
 
 
-def from_group(group: list[Rollout], answer: str | None, paired: bool) -> list[Preference]:
+def from_group(group: list[Rollout], paired: bool) -> list[Preference]:
     """The distinct replies to one question, each alone or as pairs of a right and a wrong one."""
     distinct = {tuple(r.ids.tolist()): r for r in group if r.finish != "max_len"}
     replies = [
-        Reply(Demonstration(list(ids), r.mask.tolist()), is_right(r, answer))
+        Reply(Demonstration(list(ids), r.mask.tolist()), bool(score([r])), example=r.example)
         for ids, r in distinct.items()
     ]
     if not paired:  # with no right reply to rise, pushing the wrong ones down only shuffles them

@@ -7,17 +7,21 @@ if TYPE_CHECKING:
     from .capabilities import dispatch_capability as dispatch_capability
     from .checkpoint import load as load
     from .errors import InputError as InputError
+    from .example import Example as Example
     from .model import TinyReasonerModel as TinyReasonerModel
     from .policy import replay as replay
     from .rollout import Rollout as Rollout
     from .sampler import Sampler as Sampler
+    from .tasks import Task as Task
     from .tokenizer import CharTokenizer as CharTokenizer
 
 _MODULE_OF = {
     "CharTokenizer": "tokenizer",
+    "Example": "example",
     "InputError": "errors",
     "Rollout": "rollout",
     "Sampler": "sampler",
+    "Task": "tasks",
     "TinyReasonerModel": "model",
     "dispatch_capability": "capabilities",
     "load": "checkpoint",

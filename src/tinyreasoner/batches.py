@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TypeVar
 
-from . import distributed, tasks
+from . import demonstration, distributed, rewards, tasks
 from .datafiles import read_usable
 from .errors import InputError
 from .example import Example
@@ -43,27 +43,55 @@ class Batches:
         settings: QuestionSettings,
         stream: str,  # its name, so that SFT and GRPO see different questions from the same seed
         size: int,
-        fault: Callable[[Example, int], str | None],  # why a row of --data cannot be used
+        demonstrated: bool = False,  # to imitate, and not to answer
     ) -> None:
         self.settings, self.seed, self.size = settings, f"{stream} {settings.seed}", size
         self.rank, self.ranks = distributed.rank(), distributed.world_size()
-        self.weights, limit = (
-            tasks.parse_weights(settings.tasks, settings.wordings),
-            settings.max_len,
-        )
-        self.rows = read_usable(settings, lambda row: fault(row, limit)) if settings.data else []
+        self.weights = tasks.parse_weights(settings.tasks, settings.wordings)
+        self.demonstrated = demonstrated
+        self.rows = read_usable(settings, self._fault) if settings.data else []
         if size:  # what cannot be drawn must fail now, before a run's folder is replaced
             self._example(0)
 
     def __getitem__(self, step: int) -> list[Example]:
+        return list(map(self._example, self.indices(step)))
+
+    def indices(self, step: int) -> range:
+        """Places in the stream. Two ranks share out what one would take with twice the size."""
         first = ((step - 1) * self.ranks + self.rank) * self.size
-        return [self._example(index) for index in range(first, first + self.size)]
+        return range(first, first + self.size)
 
     def _example(self, index: int) -> Example:
         if self.rows:
             return pick(self.rows, index, self.seed)
-        wordings, limit = self.settings.wordings, self.settings.max_len
-        return tasks.generate(f"{self.seed} {index}", self.weights, wordings, max_len=limit)
+        settings = self.settings
+        example = tasks.generate(
+            f"{self.seed} {index}",
+            self.weights,
+            settings.wordings,
+            max_len=settings.max_len,
+            max_calls=settings.max_calls if self.demonstrated else None,
+        )
+        if cause := self._fault(example):
+            raise InputError(f"the task {example.kind} made an example with {cause}")
+        return example
+
+    def _fault(self, example: Example) -> str | None:
+        if self.demonstrated:
+            return demonstration.fault(example, self.settings.max_len, self.settings.max_calls)
+        return rewards.fault(example, self.settings.max_len)
+
+
+def questions_to_score(settings: QuestionSettings, count: int) -> list[Example]:
+    """The rows of --data, or else `count` new questions, with words that are never trained on."""
+    if settings.data:  # a prompt that leaves no room stays in, and counts as wrong
+        return read_usable(settings, rewards.ungradable)
+    weights = tasks.parse_weights(settings.tasks, settings.wordings)
+    seeds = [f"evaluate {settings.seed} {index}" for index in range(count)]
+    examples = [tasks.generate(seed, weights, settings.wordings, new_words=True) for seed in seeds]
+    for example in filter(rewards.ungradable, examples):
+        raise InputError(f"the task {example.kind} needs an answer or a verifier")
+    return examples
 
 
 def pick(rows: Sequence[Row], index: int, seed: str) -> Row:

@@ -7,9 +7,10 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from .capabilities import CAPABILITIES, missing_tool
 from .example import Example
-from .rollout import tool_tokens
-from .tokenizer import BOS, EOS, FIRST_WRITABLE, STOP, CharTokenizer
+from .tasks import tools_for
+from .tokenizer import BOS, EOS, FIRST_WRITABLE, STOP, TOOL_OF, CharTokenizer
 
 
 class Demonstration(NamedTuple):
@@ -23,10 +24,10 @@ def encode(example: Example, tokenizer: CharTokenizer) -> Demonstration:
         return Demonstration(ids, [True] * (len(ids) - 1))
     prompt = tokenizer.encode_prompt(example.prompt)
     reply = tokenizer.encode(example.completion.removesuffix("[EOS]")) + [EOS]
-    tools, mask, place = tool_tokens(tokenizer), [False] * (len(prompt) - 1), "reply"
+    mask, place = [False] * (len(prompt) - 1), "reply"
     for token in reply:
         mask.append(place != "result")
-        if place == "reply" and token in tools:
+        if place == "reply" and token in TOOL_OF:
             place = "call"
         elif token == STOP:
             place = "result" if place == "call" else "reply"
@@ -48,11 +49,16 @@ def derail(row: Demonstration, tokenizer: CharTokenizer, rng: random.Random) -> 
     return Demonstration(row.ids[: cut + 1] + junk + [EOS], mask)
 
 
-def fault(example: Example, max_len: int) -> str | None:
+def fault(example: Example, max_len: int, max_calls: int | None = None) -> str | None:
     """Why SFT cannot learn from an example, if it cannot."""
     if not example.is_text and not example.completion:
         return "no completion"
     ids, mask = encode(example, CharTokenizer())
+    called = [TOOL_OF[token] for token in ids if token in TOOL_OF]
+    if missing := set(called) - {*CAPABILITIES, *tools_for(example)}:
+        raise missing_tool(min(missing), f"the demonstration of {example.place or example.kind}")
+    if max_calls is not None and len(called) > max_calls:
+        return f"more calls than --max-calls {max_calls}"
     if len(ids) > max_len:
         return f"too long for --max-len {max_len}"
     if not mask[-1]:

@@ -5,8 +5,8 @@ from torch import Tensor
 
 from .model import TinyReasonerModel
 from .policy import replay
-from .rollout import Rollout, tool_tokens
-from .tokenizer import EOS, STOP, CharTokenizer
+from .rollout import Rollout
+from .tokenizer import EOS, STOP, TOOL_OF, CharTokenizer
 
 CALL, RESULT, PLAIN = "\033[36m", "\033[33m", "\033[0m"  # cyan, yellow
 UNFINISHED = {
@@ -20,10 +20,10 @@ CONTEXT = 6  # tokens shown on each side of a copied one
 def render(rollout: Rollout, tokenizer: CharTokenizer, colour: bool) -> str:
     """The reply, with a line for each call: `[SYMPY] 6*7 -> 42`."""
     call, result, plain = (CALL, RESULT, PLAIN) if colour else ("", "", "")
-    start, tools = rollout.reply_start, tool_tokens(tokenizer)
+    start = rollout.reply_start
     text, in_call = "", False
     for token, chosen in zip(rollout.ids[start + 1 :].tolist(), rollout.mask[start:].tolist()):
-        if token in tools and not in_call:
+        if token in TOOL_OF and not in_call:
             text, in_call = f"{text}{call}{tokenizer.itos[token]} ", True
         elif token == STOP and in_call:
             text, in_call = f"{text}{plain} -> {result}", False

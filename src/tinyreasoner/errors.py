@@ -3,12 +3,31 @@
 import io
 import os
 import sys
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from .paths import PACKAGE
 
 
 class InputError(ValueError):
     """Something the user can mend. The message names the cause."""
+
+
+@contextmanager
+def blaming(culprit: str, *expected: type[Exception]) -> Iterator[None]:
+    """Wraps a call of the user's own code, such as a reward, to say which failed and where."""
+    try:
+        yield
+    except (InputError, *expected):
+        raise
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        ours = str(PACKAGE), "<", sys.prefix, sys.base_prefix
+        theirs = [frame for frame in frames if not frame.filename.startswith(ours)]
+        place = f" ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else ""
+        cause = " ".join(f"{type(error).__name__}: {error}".split())
+        raise InputError(f"{culprit} raised {cause}{place}") from error
 
 
 @contextmanager

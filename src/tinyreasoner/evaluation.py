@@ -13,15 +13,15 @@ ROWS_AT_ONCE = 256
 
 
 def answer_all(
-    sampler: Sampler, prompts: Sequence[str], group_size: int = 1, **options: Any
+    sampler: Sampler, examples: Sequence[Example], group_size: int = 1, **options: Any
 ) -> list[list[Rollout]]:
-    """A group for each prompt, in order. Prompts of like length are sampled together."""
-    order = sorted(range(len(prompts)), key=lambda index: len(prompts[index]))
-    groups: list[list[Rollout]] = [[] for _ in prompts]
+    """A group for each example, in order. Prompts of like length are sampled together."""
+    order = sorted(range(len(examples)), key=lambda index: len(examples[index].prompt))
+    groups: list[list[Rollout]] = [[] for _ in examples]
     size = max(1, ROWS_AT_ONCE // group_size)
     for start in range(0, len(order), size):
         batch = order[start : start + size]
-        rollouts = sampler.generate([prompts[index] for index in batch], group_size, **options)
+        rollouts = sampler.generate([examples[index] for index in batch], group_size, **options)
         for row, rollout in enumerate(rollouts):
             groups[batch[row // group_size]].append(rollout)
     return groups
@@ -31,10 +31,11 @@ def summarize(examples: Sequence[Example], verdicts: Sequence[bool]) -> dict[str
     by_kind = defaultdict(list)
     for example, verdict in zip(examples, verdicts):
         by_kind[example.kind].append(verdict)
-    return score(verdicts) | {"by_kind": {kind: score(by_kind[kind]) for kind in sorted(by_kind)}}
+    kinds = {kind: accuracy(by_kind[kind]) for kind in sorted(by_kind)}
+    return accuracy(verdicts) | {"by_kind": kinds}
 
 
-def score(verdicts: Sequence[bool]) -> dict[str, Any]:
+def accuracy(verdicts: Sequence[bool]) -> dict[str, Any]:
     """Accuracy with Wilson's 95% interval, which stays honest near 0 and 1."""
     right, n, z = sum(verdicts), len(verdicts), 1.96
     centre = (right + z * z / 2) / (n + z * z)

@@ -1,12 +1,13 @@
 """One question, whether it was generated or read from a file."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Example(NamedTuple):
     prompt: str
-    answer: str | None = ""  # None asks for a refusal; "" is a missing answer
+    answer: str | None = ""  # None asks for a refusal; "" is none, which only a verifier allows
     completion: str = ""  # a demonstration: the transcript after [REPLY]
-    kind: str = "all"
+    kind: str = "all"  # where this names a family, its rules apply
     is_text: bool = False  # a line of plain text, which SFT learns whole
     place: str = ""  # in its file, such as "line 7"
+    info: Any = None  # what the prompt does not show, for the family's tools and verifier

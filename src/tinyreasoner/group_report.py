@@ -7,6 +7,7 @@ from torch import Tensor
 
 from .model import TinyReasonerModel
 from .policy import replay
+from .rewards import score
 from .rollout import Rollout
 
 TIED_STEPS_TO_WARN = 20
@@ -17,6 +18,7 @@ def describe(rollouts: list[Rollout]) -> dict[str, float]:
     log_probs = torch.cat([rollout.log_probs for rollout in rollouts])
     results = [call.result for rollout in rollouts for call in rollout.calls]
     return {
+        "accuracy": float(score(rollouts).mean()),  # whatever the reward
         "entropy": float(-log_probs.sum()) / max(1, len(log_probs)),  # as sampled, nats a token
         "reply_tokens": len(log_probs) / len(rollouts),
         "calls": len(results) / len(rollouts),

@@ -68,9 +68,10 @@ class TinyReasonerModel(nn.Module):
         new[:, :-length] = False
         return self.predict(ids, states, new).view(rows, length, -1), carried
 
-    def read(self, ids: Tensor) -> Tensor:
+    def read(self, ids: Tensor, state: State | None = None) -> Tensor:
         """States (rows, length, width) of sequences that are padded on the right."""
-        return self.norm(self.lstm(self.embedding(ids))[0])
+        hidden = state and tuple(map(torch.stack, zip(*state)))
+        return self.norm(self.lstm(self.embedding(ids), hidden)[0])
 
     def read_left_padded(self, ids: Tensor) -> tuple[Tensor, State]:
         """States of sequences that all end in the last column, and the state they end in."""

@@ -44,8 +44,11 @@ def reread(model: TinyReasonerModel, rollouts: Sequence[Rollout]) -> tuple[Tenso
     noise = stack_noise(model, rollouts, replies.shape[1])
 
     ids, states, rows, state = read_questions(model, questions, None if noise is None else noise[0])
-    later_noise = None if noise is None else noise[1:]
-    reply_states, _ = model.read_stepwise(replies[:, :-1], state, later_noise)
+    if noise is None and not replies.is_cuda:  # torch's own loop is faster, but cuDNN's rounds
+        reply_states = model.read(replies[:, :-1], state)
+    else:
+        later_noise = None if noise is None else noise[1:]
+        reply_states, _ = model.read_stepwise(replies[:, :-1], state, later_noise)
     return (
         torch.cat([ids[rows], replies[:, :-1]], dim=1),
         torch.cat([states.index_select(0, rows), reply_states], dim=1),

@@ -1,33 +1,64 @@
 """What a reply earns. docs/extending.md shows how to add another reward."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
+from typing import SupportsFloat
 
-from .errors import InputError
+import torch
+from torch import Tensor
+
+from .errors import InputError, blaming
 from .example import Example
 from .rollout import Rollout
-from .tasks import check_answer
+from .tasks import check_answer, task_named
 from .tokenizer import ANSWER_MARKER, CharTokenizer
 
 
 def is_right(rollout: Rollout, expected: str | None) -> bool:
-    """The checked answer, with no partial credit. An expected None asks for a refusal."""
-    return rollout.refused if expected is None else check_answer(rollout.answer, expected)
+    """The one verdict on a reply, with no partial credit.
+
+    A task with a verifier decides for itself. Otherwise the answer must be the expected one, and
+    an expected None asks for a refusal.
+    """
+    kind = rollout.example.kind
+    if not (verify := task_named(kind).verify):
+        return rollout.refused if expected is None else check_answer(rollout.answer, expected)
+    with blaming(f"the verifier of {kind}"):
+        verdict = verify(rollout.example, rollout)
+        # Where there is no answer, `rollout.answer and ...` is as good as False.
+        if verdict in (True, False) or not (verdict or rollout.answer):
+            return bool(verdict)
+    raise InputError(f"the verifier of {kind} must return True or False, not {verdict!r:.40}")
 
 
 REWARDS: dict[str, Callable[[Rollout, str | None], float]] = {"right": is_right}
 
 
-def reward_named(name: str) -> Callable[[Rollout, str | None], float]:
+def require_reward(name: str) -> None:
     if name not in REWARDS:
-        raise InputError(f"--reward: none is called {name!r}; there is {', '.join(REWARDS)}")
-    return REWARDS[name]
+        known = ", ".join(REWARDS)
+        raise InputError(f"--reward: none is called {name!r}; there is {known}. See --extend")
+
+
+def score(rollouts: Sequence[Rollout], reward: str = "right") -> Tensor:
+    """What each rollout earns under the named reward: (rollouts,)."""
+    earned = []
+    for rollout in rollouts:
+        with blaming(f"the reward {reward}"):
+            value = REWARDS[reward](rollout, rollout.example.answer)
+            if not isinstance(value, SupportsFloat) or not math.fabs(value) < 1e30:
+                raise InputError(f"the reward {reward} gave {value!r:.40}, not a finite number")
+        earned.append(float(value))
+    return torch.tensor(earned)
+
+
+def ungradable(example: Example) -> str | None:
+    return "no answer" if example.answer == "" and not task_named(example.kind).verify else None
 
 
 def fault(example: Example, max_len: int) -> str | None:
     """Why no reply to an example could be right, if none could."""
-    if example.answer == "":
-        return "no answer"
     shortest_reply = f"{ANSWER_MARKER}{example.answer}" if example.answer else ""
     if len(CharTokenizer().encode_prompt(example.prompt)) + len(shortest_reply) >= max_len:
         return f"too long for --max-len {max_len}"
-    return None
+    return ungradable(example)

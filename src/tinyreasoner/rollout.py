@@ -9,17 +9,20 @@ Only tokens with mask 1 earn gradient: the model is not credited with what it wa
 """
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from .capabilities import CAPABILITIES
-from .tokenizer import ANSWER_MARKER, EOS, PAD, REPLY, STOP, CharTokenizer
+from .capabilities import UNKNOWN_TOOL, missing_tool
+from .example import Example
+from .tasks.refusals import apologies
+from .tokenizer import ANSWER_MARKER, EOS, PAD, REPLY, STOP, TOOL_OF, CharTokenizer
 
-MAX_CALLS = 8
+MAX_CALLS = 8  # unless a task or the caller says otherwise
+FINISHES = "eos", "max_len", "max_calls", "prompt_too_long"
 
 
 class Call(NamedTuple):
@@ -38,8 +41,9 @@ class Rollout:
     calls: list[Call]
     text: str
     answer: str | None  # what the model wrote between its one marker and [EOS]
-    refused: bool  # it reached [EOS] with no marker
-    finish: str  # "eos", "max_len", "max_calls" or "prompt_too_long"
+    refused: bool  # it ended with an apology, and wrote no marker
+    finish: str  # one of FINISHES
+    example: Example  # what was asked
 
     @property
     def reply_start(self) -> int:
@@ -48,11 +52,17 @@ class Rollout:
 
     def to_json(self) -> dict[str, Any]:
         calls = [call._asdict() for call in self.calls]
-        return {"answer": self.answer, "calls": calls, "text": self.text, "finish": self.finish}
+        reply = {"answer": self.answer, "calls": calls, "text": self.text, "finish": self.finish}
+        return {"prompt": self.example.prompt} | reply
 
 
-def tool_tokens(tokenizer: CharTokenizer) -> dict[int, str]:
-    return {tokenizer.stoi[f"[{tool}]"]: tool for tool in CAPABILITIES}
+def require_tools(rollouts: Iterable[Rollout]) -> None:
+    """Stop if the model meant to call a tool that is not loaded. A stray draw is let pass."""
+    for rollout in rollouts:
+        if missing := {call.tool for call in rollout.calls if call.result == UNKNOWN_TOOL}:
+            likely = rollout.ids[1:][rollout.mask][rollout.log_probs.exp() > 0.5].tolist()
+            if meant := missing.intersection(map(TOOL_OF.get, likely)):
+                raise missing_tool(min(meant), "the model")
 
 
 class Draft:
@@ -60,21 +70,22 @@ class Draft:
 
     def __init__(
         self,
-        prompt: list[int],
+        example: Example,
         tokenizer: CharTokenizer,
         dispatch: Callable[[str, str], str],
         max_len: int,
+        max_calls: int,
         stop_at_eos: bool,
     ) -> None:
-        self.tokenizer, self.tools, self.dispatch = tokenizer, tool_tokens(tokenizer), dispatch
-        self.max_len, self.stop_at_eos = max_len, stop_at_eos
-        self.ids = list(prompt)
+        self.example, self.tokenizer, self.dispatch = example, tokenizer, dispatch
+        self.max_len, self.max_calls, self.stop_at_eos = max_len, max_calls, stop_at_eos
+        self.ids = tokenizer.encode_prompt(example.prompt)
         self.chosen: list[int] = []  # positions in ids
         self.log_probs: list[float] = []
         self.calls: list[Call] = []
         self.call_start: int | None = None  # position of the open call's tool token
         self.injected: deque[int] = deque()  # the part of a tool's result not yet read
-        self.finish = "prompt_too_long" if len(prompt) >= max_len else ""
+        self.finish = "prompt_too_long" if len(self.ids) >= max_len else ""
 
     @property
     def steps(self) -> int:
@@ -99,12 +110,12 @@ class Draft:
     def _react(self, token: int) -> None:
         if token == EOS and self.stop_at_eos:
             self.finish = "eos"
-        elif self.call_start is None and token in self.tools:
+        elif self.call_start is None and token in TOOL_OF:
             self.call_start = len(self.ids) - 1
-            if len(self.calls) == MAX_CALLS:
+            if len(self.calls) == self.max_calls:
                 self.finish = "max_calls"
         elif self.call_start is not None and token == STOP:
-            tool = self.tools[self.ids[self.call_start]]
+            tool = TOOL_OF[self.ids[self.call_start]]
             payload = self.tokenizer.decode(self.ids[self.call_start + 1 : -1])
             result = self.dispatch(tool, payload)
             self.calls.append(Call(tool, payload, result))
@@ -116,8 +127,9 @@ class Draft:
         mask[self.chosen] = True
         # Only the model's own words count: a marker in the question or in a result is none.
         own_words = self.tokenizer.decode([self.ids[position] for position in self.chosen[:-1]])
-        _, *answers = own_words.split(ANSWER_MARKER)
+        words, *answers = own_words.split(ANSWER_MARKER)
         ended = self.finish == "eos"
+        apologised = self.call_start is None and words.rstrip().endswith(apologies())
         return Rollout(
             ids=torch.tensor(self.ids),
             mask=mask[1:],
@@ -127,6 +139,7 @@ class Draft:
             calls=self.calls,
             text=self.tokenizer.decode(self.ids),
             answer=answers[0].strip() if ended and len(answers) == 1 else None,
-            refused=ended and not answers,
+            refused=ended and apologised and not answers,
             finish=self.finish,
+            example=self.example,
         )

@@ -1,23 +1,25 @@
 """A training run: its folder, its progress bar, and surviving whatever stops it.
 
-    config.json     the settings
-    metrics.jsonl   a line a step
-    model.pt        the weights
-    resume.pt       the weights, the step, the optimizers and whatever else the loop carries
+    config.json         the settings
+    metrics.jsonl       a line a step
+    evaluations.jsonl   a line an evaluation, and in replies.jsonl a few of its replies
+    model.pt            the weights
+    resume.pt           the weights, the step, the optimizers and whatever else the loop carries
 
 No random state is saved. Each step seeds its own generators from (seed, step, rank), and finds
 its rows from the step alone, so a resumed run cannot differ from an unbroken one.
 """
 
-import hashlib
 import json
 import math
 import os
 import random
+import re
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, fields
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -26,16 +28,15 @@ from tqdm import tqdm
 
 from . import checkpoint, distributed
 from .batches import QuestionSettings
-from .datafiles.formats import read_bytes
 from .errors import InputError
 from .kernels import kernel_for
 from .model import TinyReasonerModel
 from .paths import SHIPPED_MODEL
+from .resuming import identity_of, read_training, refuse_changes
 from .settings import flag, option
 
-FILES = ("resume.pt", "model.pt", "config.json", "metrics.jsonl")
-# These leave the weights alone, so they may differ on resuming.
-MAY_CHANGE = ("out", "resume", "overwrite", "save_every", "show_group", "eval_data")
+LOGS = "metrics.jsonl", "evaluations.jsonl", "replies.jsonl"
+FILES = "resume.pt", "model.pt", "config.json", *LOGS
 
 
 @dataclass
@@ -43,109 +44,124 @@ class RunSettings(QuestionSettings):
     out: str = option("runs/run", "the run's folder")
     steps: int = option(100, "updates in all", low=1)
     init: str = option("", "the checkpoint to start from")
+    optimizer: str = option("muon", "for the inner matrices", choices=("muon", "adam"))
+    learning_rate: float = option(1e-3, "the rate at its peak")
+    warm_up: int = option(10, "steps over which the rate rises to its peak")
     save_every: int = option(50, "steps between checkpoints", low=1)
-    resume: bool = option(False, "go on with the run in --out")
+    resume: bool = option(False, "go on with the run in --out, with the settings that it had")
     overwrite: bool = option(False, "replace the run in --out")
+
+    @classmethod
+    def from_flags(cls, given: dict[str, Any]) -> Any:
+        return cls(**cls.stored(given) | given)
+
+    @classmethod
+    def stored(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """With --resume, the run's own settings. Not --extend: a stored file never runs code."""
+        if not given.get("resume"):
+            return {}
+        stored = read_training(Path(given.get("out", cls.out)))["identity"] | {"--extend": ""}
+        return {
+            item.name: stored[flag(item.name)] for item in fields(cls) if flag(item.name) in stored
+        }
 
 
 class Run:
     def __init__(self, settings: RunSettings) -> None:
-        """Refuse what cannot work. Nothing is written until `steps` begins."""
+        """Refuse what cannot work. Nothing is written until `begin`."""
         self.settings, self.folder = settings, Path(settings.out)
         self.device = distributed.join(settings.set_up())
         self.writes = distributed.rank() == 0
         self.start_from = settings.init  # the checkpoint that holds the first weights, if any
         self.step = self.signal = 0
         self.saved: dict[str, Any] = {}
-        # What must be the same on resuming.
-        self.identity = {flag(k): v for k, v in asdict(settings).items() if k not in MAY_CHANGE}
-        self.identity["processes"] = distributed.world_size()
-        for name, value in list(self.identity.items()):
-            if name.endswith("data") and Path(value).is_file():
-                self.identity[f"checksum of {name}"] = checksum(Path(value))
+        self.identity = identity_of(asdict(settings))
 
         if settings.resume and settings.overwrite:
             raise InputError("choose one of --resume and --overwrite")
         if self.folder.resolve().is_relative_to(SHIPPED_MODEL.parent):
             raise InputError("--out may not be in models/, which holds the shipped models")
         if settings.resume:
-            self._find_saved_state()
+            training = read_training(self.folder)
+            defaults = {flag(item.name): item.default for item in fields(settings)}
+            defaults = {name: value for name, value in defaults.items() if name in self.identity}
+            refuse_changes(self.folder, defaults | training["identity"], self.identity)
+            self.start_from = str(self.folder / "resume.pt")
+            self.step, self.saved = training["step"], training["parts"]
         elif not settings.overwrite and any((self.folder / name).exists() for name in FILES):
             raise InputError(f"{self.folder} holds a run: add --resume, --overwrite or a new --out")
         distributed.total(torch.zeros(1))  # no rank writes until all have looked
 
-    def _find_saved_state(self) -> None:
-        self.start_from = str(self.folder / "resume.pt")
-        if not Path(self.start_from).exists():
-            raise InputError(f"nothing to resume: there is no {self.start_from}")
-        training = checkpoint.read(self.start_from).get("training")
-        if not training:
-            raise InputError(f"{self.start_from} holds weights alone, and no run to resume")
-        self.step, self.saved = training["step"], training["parts"]
-        # A setting that is newer than the run was, in effect, at its default.
-        defaults = {flag(item.name): item.default for item in fields(self.settings)}
-        defaults = {name: value for name, value in defaults.items() if name in self.identity}
-        changes = [
-            f"{name} was {old!r} and is now {self.identity.get(name)!r}"
-            for name, old in (defaults | training["identity"]).items()
-            if old != self.identity.get(name)
-        ]
-        if changes:
-            raise InputError(f"cannot resume {self.folder}: {'; '.join(changes)}")
-
-    def steps(self, model: TinyReasonerModel, **parts: Any) -> Iterator[int]:
-        """Yield each step still to do, from 1. `parts` have `state_dict`s to save and restore."""
-        self.model, self.parts, total = model, parts, self.settings.steps
+    def begin(self, model: TinyReasonerModel, **parts: Any) -> None:
+        """Open the folder. `parts` are saved beside the model, and on --resume restored here."""
+        self.model, self.parts = model, parts
         for name, state in self.saved.items():
             parts[name].load_state_dict(state)
         if self.writes:
             self._open_folder()
+
+    def steps(self) -> Iterator[int]:
+        """Each step still to do, from 1. They end early if any rank is told to stop."""
+        total = self.settings.steps
         self.bar = tqdm(total=total, initial=self.step, disable=not self.writes, mininterval=1)
         # A signal only leaves a note: the step in hand finishes, so what is saved is whole.
         handlers = {s: signal.signal(s, self._note_signal) for s in (signal.SIGINT, signal.SIGTERM)}
-        self.stopping = False
         try:
-            while self.step < total and not self.stopping:
+            while self.step < total and not distributed.total(torch.tensor([self.signal])):
                 self.step += 1
                 yield self.step
-                if self.step % self.settings.save_every == 0:
-                    self._save()
-            self._save()
+                self.bar.update()
         finally:
             self.bar.close()
             for number, handler in handlers.items():
                 signal.signal(number, handler)
-        self.say(f"saved step {self.step} of {total} to {self.folder / 'model.pt'}")
+
+    def save_if_due(self) -> None:
+        if self.step % self.settings.save_every == 0:
+            self._save()
+
+    def save_and_exit_if_stopped(self) -> None:
+        """The end of a run. One that was stopped early leaves with its signal's status."""
+        self._save()
+        self.say(f"saved step {self.step} of {self.settings.steps} to {self.folder / 'model.pt'}")
         distributed.leave()
-        if self.step < total:
+        if self.step < self.settings.steps:
             self.say("stopped early: add --resume to the same command to go on")
             sys.exit(128 + self.signal)
 
-    def cool_down(self) -> float:
-        """A factor for the learning rate: 1, and then a fall to zero over the last 40% of steps."""
-        return min(1, (1 - (self.step - 1) / self.settings.steps) / 0.4)
+    def rate(self) -> float:
+        """This step's learning rate: it warms up, holds, and falls to zero over the last 40%.
+
+        Adam's first steps move every weight by the full rate, however noisy its gradient. Without
+        the warm-up they can wreck a trained model, and RL has no way back: see docs/design.md.
+        """
+        settings, done = self.settings, (self.step - 1) / self.settings.steps
+        warmth = self.step / settings.warm_up if settings.warm_up else 1
+        return settings.learning_rate * min(warmth, 1, (1 - done) / 0.4)
 
     def generator(self) -> torch.Generator:
         """This step's and this rank's own source of randomness."""
         seed = random.Random(f"{self.settings.seed} {self.step} {distributed.rank()}")
         return torch.Generator(self.device).manual_seed(seed.getrandbits(63))
 
-    def log(self, shown: dict[str, float], **others: float) -> dict[str, float]:
-        """End a step: average its figures over ranks, and write them. `shown` go on the bar too."""
-        figures = shown | others
-        own = torch.tensor([*figures.values(), self.signal])
-        *sums, signalled = distributed.total(own).tolist()
-        self.stopping = signalled > 0  # all ranks stop together
-        figures = {name: value / distributed.world_size() for name, value in zip(figures, sums)}
+    def log(self, shown: Mapping[str, float | None], **others: float | None) -> dict[str, float]:
+        """Write a step's figures, as means over the ranks. `shown` go on the bar too.
+
+        None stands for a figure that was not measured, which is left out and never logged as 0.
+        """
+        own = {**shown, **others}
+        sums = distributed.total(torch.tensor([[v or 0.0, v is not None] for v in own.values()]))
+        figures = {name: v / ranks for name, (v, ranks) in zip(own, sums.tolist()) if ranks}
         if broken := [name for name, value in figures.items() if not math.isfinite(value)]:
             raise self._diverged(broken[0])
-        if self.writes:
-            line = {"step": self.step} | {k: float(f"{v:.5g}") for k, v in figures.items()}
-            with (self.folder / "metrics.jsonl").open("a", encoding="utf-8") as file:
-                print(json.dumps(line), file=file)
-        self.bar.set_postfix({name: figures[name] for name in shown}, refresh=False)
-        self.bar.update()
+        self.append("metrics.jsonl", {name: float(f"{v:.5g}") for name, v in figures.items()})
+        self.bar.set_postfix({k: v for k, v in figures.items() if k in shown}, refresh=False)
         return figures
+
+    def append(self, log: str, line: dict[str, Any]) -> None:
+        if self.writes:
+            with (self.folder / log).open("a", encoding="utf-8") as file:
+                print(json.dumps({"step": self.step} | line), file=file)
 
     def say(self, message: str) -> None:
         if self.writes:
@@ -161,17 +177,24 @@ class Run:
         }
         text = json.dumps(config, indent=2)
         checkpoint.write_atomically(self.folder / "config.json", text.encode())
-        with (self.folder / "metrics.jsonl").open("ab+") as file:
-            file.seek(0)  # steps after the checkpoint will be done, and logged, again
-            file.truncate(sum(map(len, file.readlines()[: self.step])))
+        for path in self._logs():  # steps after the checkpoint will be done, and logged, again
+            with path.open("rb+") as file:
+                file.truncate(sum(map(len, takewhile(self._was_saved, file.readlines()))))
+
+    def _was_saved(self, line: bytes) -> bool:
+        step = re.match(rb'{"step": ?(\d+),', line)
+        return bool(self.step and step and int(step[1]) <= self.step)
+
+    def _logs(self) -> list[Path]:
+        return [self.folder / name for name in LOGS if (self.folder / name).exists()]
 
     def _save(self) -> None:
         if not all(parameter.isfinite().all() for parameter in self.model.parameters()):
             raise self._diverged("a weight")
         if self.writes:
-            if self.step:
-                with (self.folder / "metrics.jsonl").open("ab") as file:
-                    os.fsync(file.fileno())  # the log is never behind the checkpoint
+            for path in self._logs():
+                with path.open("ab") as file:
+                    os.fsync(file.fileno())  # a log is never behind the checkpoint
             parts = {name: part.state_dict() for name, part in self.parts.items()}
             training = {"step": self.step, "identity": self.identity, "parts": parts}
             checkpoint.save(self.folder / "resume.pt", self.model, training=training)
@@ -186,7 +209,3 @@ class Run:
             f"{what} is not finite at step {self.step}; {self.folder} keeps the last good "
             "checkpoint. Try a lower --learning-rate"
         )
-
-
-def checksum(path: Path) -> str:
-    return hashlib.sha256(read_bytes(path)).hexdigest()[:12]

@@ -7,17 +7,21 @@ place of what it sampled, so every token passes through the LSTM exactly once.
 import math
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import torch
 from torch import Tensor
+from torch.nn.utils import parametrize
 
-from .capabilities import dispatch_capability
+from .capabilities import Tools, dispatch_capability
 from .copy_head import NEVER, CopyMemory
 from .errors import InputError
+from .example import Example
 from .model import TinyReasonerModel, rule_out
 from .noise import NoiseRecord
 from .policy import read_questions, tempered
-from .rollout import Draft, Rollout
+from .rollout import MAX_CALLS, Draft, Rollout
+from .tasks import task_named, tools_for
 from .tokenizer import REPLY, CharTokenizer
 
 
@@ -27,7 +31,7 @@ class Sampler:
         model: TinyReasonerModel,
         tokenizer: CharTokenizer,
         device: str | torch.device = "cpu",
-        dispatch: Callable[[str, str], str] = dispatch_capability,
+        dispatch: Callable[[str, str, Tools], str] = dispatch_capability,
     ) -> None:
         self.model, self.tokenizer, self.dispatch = model.to(device), tokenizer, dispatch
         self.noise_source: Callable[..., NoiseRecord] = NoiseRecord  # experiments bring others
@@ -35,7 +39,7 @@ class Sampler:
 
     def generate(
         self,
-        prompts: Sequence[str],
+        prompts: Sequence[str | Example],
         group_size: int = 1,
         max_len: int = 512,
         temperature: float = 1.0,
@@ -43,26 +47,42 @@ class Sampler:
         noise_std: float = 0.0,
         generator: torch.Generator | None = None,
         stop_at_eos: bool = True,
+        max_calls: int | None = None,
     ) -> list[Rollout]:
-        """`group_size` rollouts for each prompt, in order. `max_len` counts whole transcripts."""
-        if isinstance(prompts, str):
-            raise InputError("prompts must be a list of strings, not one string")
+        """`group_size` rollouts for each prompt, in order. `max_len` counts whole transcripts.
+
+        An Example brings its task's tools, and its limit on calls unless `max_calls` is given.
+        """
+        if isinstance(prompts, str | Example):
+            raise InputError("prompts must be a list, not one question")
         if min(group_size, max_len) < 1:
             raise InputError("group_size and max_len must be at least 1")
         if not all(0 <= value < math.inf for value in (temperature, top_k, noise_std)):
             raise InputError("temperature, top_k and noise_std must be finite and at least 0")
         self.tool_seconds = 0.0
+        examples = [Example(prompt) if isinstance(prompt, str) else prompt for prompt in prompts]
         drafts = [
-            Draft(ids, self.tokenizer, self._call, max_len, stop_at_eos)
-            for ids in map(self.tokenizer.encode_prompt, prompts)
+            self._draft(example, max_len, max_calls, stop_at_eos)
+            for example in examples
             for _ in range(group_size)
         ]
         with_room = [draft for draft in drafts if not draft.finish]
         noise = self.noise_source(self.model, noise_std, generator)
         if with_room:
-            self._write(with_room, temperature, top_k, noise, generator)
+            with parametrize.cached():  # LoRA's W + BA, once rather than at every token
+                self._write(with_room, temperature, top_k, noise, generator)
         met = noise.by_draft()
         return [draft.close(temperature, met.get(draft)) for draft in drafts]
+
+    def _draft(
+        self, example: Example, max_len: int, max_calls: int | None, stop_at_eos: bool
+    ) -> Draft:
+        limits = max_calls, task_named(example.kind).max_calls, MAX_CALLS
+        limit = next(limit for limit in limits if limit is not None)
+        if not isinstance(limit, int) or limit < 0:
+            raise InputError(f"max_calls must be a whole number of at least 0, not {limit!r}")
+        dispatch = partial(self._call, tools_for(example))
+        return Draft(example, self.tokenizer, dispatch, max_len, limit, stop_at_eos)
 
     @torch.inference_mode()
     def _write(
@@ -102,9 +122,9 @@ class Sampler:
                 if memory:
                     memory.select(rows)
 
-    def _call(self, tool: str, payload: str) -> str:
+    def _call(self, task_tools: Tools, tool: str, payload: str) -> str:
         start = time.perf_counter()
-        result = self.dispatch(tool, payload)
+        result = self.dispatch(tool, payload, task_tools)
         self.tool_seconds += time.perf_counter() - start
         return result
 

@@ -4,13 +4,14 @@ import argparse
 import math
 import runpy
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, fields
-from typing import Any, TypeVar
+from dataclasses import Field, dataclass, field, fields
+from typing import Any, TypeVar, get_args
 
 import torch
 
+from .capabilities import CAPABILITIES, check_names
 from .capabilities.dictionary import wordnet_folder
-from .errors import InputError, one_line_errors
+from .errors import InputError, blaming, one_line_errors
 
 
 def option(
@@ -24,10 +25,16 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def type_of(item: Field) -> Any:
+    """A setting's type, apart from the None that some have by default."""
+    return (get_args(item.type) or [item.type])[0]
+
+
 @dataclass
 class CommonSettings:
     seed: int = option(0, "seed of all that is random", high=2**32 - 1)
     max_len: int = option(512, "most tokens in a whole transcript", low=4, high=8192)
+    max_calls: int | None = option(None, "most tool calls in a reply (default: its task's, or 8)")
     device: str = option("auto", "cpu, cuda or cuda:N; auto is cuda if there is one")
     threads: int = option(0, "CPU threads; 0 leaves it to torch", high=1024)
     data: str = option("", "a JSONL, JSON, CSV, TSV or text file of questions")
@@ -41,7 +48,7 @@ class CommonSettings:
             value, (low, high) = getattr(self, item.name), item.metadata["range"]
             if (choices := item.metadata["choices"]) and value not in choices:
                 raise InputError(f"{flag(item.name)} must be one of {', '.join(choices)}")
-            if item.type in (int, float) and not (low <= value <= high and value < math.inf):
+            if type(value) in (int, float) and not (low <= value <= high and value < math.inf):
                 bounds = f"at least {low}" if high == math.inf else f"from {low} to {high}"
                 raise InputError(f"{flag(item.name)} must be {bounds}, not {value}")
 
@@ -50,11 +57,16 @@ class CommonSettings:
         """Settings from just the flags that were typed."""
         return cls(**given)
 
+    def extensions(self) -> list[str]:
+        return list(filter(None, self.extend.split(",")))
+
     def set_up(self) -> torch.device:
         """Load extensions, check that this machine can do the work, and return its device."""
         wordnet_folder()
-        for path in filter(None, self.extend.split(",")):
-            runpy.run_path(path)
+        for path in self.extensions():
+            with blaming(f"--extend {path}", OSError):
+                runpy.run_path(path)
+        check_names(CAPABILITIES)
         torch.manual_seed(self.seed)
         torch.set_flush_denormal(True)  # a sure model's softmax is full of them, and they are slow
         if self.threads:
@@ -87,9 +99,10 @@ def run_command(
         else:
             parser.add_argument(
                 flag(item.name),
-                type=type(item.default),
+                type=type_of(item),
                 choices=item.metadata["choices"] or None,
-                help=about + (f" (default: {item.default})" if item.default != "" else ""),
+                help=about
+                + (f" (default: {item.default})" if item.default not in ("", None) else ""),
             )
     with one_line_errors():
         main(settings.from_flags(vars(parser.parse_intermixed_args())))

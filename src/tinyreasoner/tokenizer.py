@@ -11,12 +11,14 @@ from collections.abc import Iterable
 
 from .lookalikes import to_ascii
 
+TOOLS = "DEFINE", "SYMPY", "TOOL_1", "TOOL_2", "TOOL_3", "TOOL_4"  # four are spare, for your own
 CONTROL_TOKENS = [
     *("[PAD]", "[BOS]", "[REPLY]"),  # never written by the model
-    *("[EOS]", "[UNK]", "[CAPABILITY_STOP]", "[DEFINE]", "[SYMPY]"),
-    *("[TOOL_1]", "[TOOL_2]", "[TOOL_3]", "[TOOL_4]"),  # spare, for your own tools
+    *("[EOS]", "[UNK]", "[CAPABILITY_STOP]"),
+    *(f"[{tool}]" for tool in TOOLS),
 ]
 PAD, BOS, REPLY, EOS, UNK, STOP = range(6)
+TOOL_OF = dict(enumerate(TOOLS, start=STOP + 1))  # by the id of its token
 FIRST_WRITABLE = EOS
 ANSWER_MARKER = "Answer:"  # plain characters, which the model spells out
 CHARACTERS = ["\n", *map(chr, range(ord(" "), ord("~") + 1))]

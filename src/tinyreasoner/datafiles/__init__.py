@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..example import Example
 from ..lookalikes import warn_of_unknown
 from .answers import NUMBER_WITH_WORDS, clean_answer, decimal_marks
-from .cells import as_text, chat, is_blank
+from .cells import as_info, as_text, chat, is_blank
 from .formats import read_table
 from .records import Record, column_key
 
@@ -98,7 +98,7 @@ class _Columns:
 
     def __init__(self, prompt_column: str, answer_column: str) -> None:
         self.prompt_column = prompt_column
-        self.roles = {"completion": "completion", "kind": "kind"}
+        self.roles = {"completion": "completion", "kind": "kind", "info": "info"}
         if not prompt_column:
             self.roles |= {name: name for name in ("prompt", "question", "text", "messages")}
         self.roles[column_key(answer_column or "answer")] = "answer"
@@ -140,6 +140,7 @@ class _Columns:
             kind=as_text(cells.get("kind")) or "all",
             is_text=source == "text" and not completion,
             place=record.place,
+            info=as_info(cells.get("info")),
         )
 
 

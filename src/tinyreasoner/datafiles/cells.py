@@ -1,5 +1,7 @@
 """What a cell may hold: text, a number, or the messages of a chat."""
 
+import contextlib
+import json
 import re
 from decimal import Decimal
 from typing import Any
@@ -22,6 +24,20 @@ def chat(messages: list[Any], completion: Any) -> tuple[Any, Any]:
         raise InputError("messages must be one from the user, then at most one from the assistant")
     said = {role: message["content"] for role, message in zip(roles, messages)}
     return said["user"], said.get("assistant", completion)
+
+
+def as_info(cell: Any) -> Any:
+    """What a task's own `make` would have given: plain numbers, and a CSV cell's JSON as data."""
+    if cell is None or isinstance(cell, str):
+        with contextlib.suppress(ValueError, RecursionError):
+            return json.loads(cell) if cell and cell.lstrip()[:1] in "{[" else cell or None
+        return cell
+    return json.loads(json.dumps(cell, default=_number))
+
+
+def _number(exact: Decimal) -> int | float:
+    whole = exact.as_tuple().exponent == 0 and exact.adjusted() < 1000
+    return int(exact) if whole else float(exact)
 
 
 def as_text(cell: Any) -> str:

@@ -1,12 +1,13 @@
 """Families of questions: each is a file whose `make(writer)` gives a demonstrated example."""
 
 import contextlib
+import copy
 import re
-from collections.abc import Callable
 
-from ..errors import InputError
+from ..capabilities import Tools, check_names
+from ..errors import InputError, blaming
 from ..example import Example
-from ..tokenizer import CharTokenizer
+from ..tokenizer import TOOL_OF, CharTokenizer
 from . import (
     algebra,
     arithmetic,
@@ -14,6 +15,7 @@ from . import (
     definitions,
     number_theory,
     operations,
+    puzzles,
     refusals,
     spelling,
     stories,
@@ -21,24 +23,42 @@ from . import (
 )
 from .checker import check_answer
 from .reply import BadDraw
+from .task import Task
 from .writer import Writer
 
-__all__ = ["check_answer", "generate", "parse_weights"]
+__all__ = ["Task", "check_answer", "generate", "parse_weights"]
 
-# Each family's generator, and its weight in the default mix.
-FAMILIES: dict[str, tuple[Callable[[Writer], Example], float]] = {
-    "operations": (operations.make, 26),
-    "arithmetic": (arithmetic.make, 13),
-    "number_theory": (number_theory.make, 5),
-    "algebra": (algebra.make, 8),
-    "calculus": (calculus.make, 5),
-    "definitions": (definitions.make, 12),
-    "spelling": (spelling.make, 2),
-    "stories": (stories.make, 52),
-    "refusals": (refusals.make, 4),
-    "variations": (variations.make, 30),
+FAMILIES: dict[str, Task | tuple] = {  # a plain tuple is a Task's first fields
+    "operations": Task(operations.make, 26),
+    "arithmetic": Task(arithmetic.make, 13),
+    "number_theory": Task(number_theory.make, 5),
+    "algebra": Task(algebra.make, 8),
+    "calculus": Task(calculus.make, 5),
+    "definitions": Task(definitions.make, 12),
+    "spelling": Task(spelling.make, 2),
+    "stories": Task(stories.make, 52),
+    "refusals": Task(refusals.make, 4),
+    "variations": Task(variations.make, 30),
+    "signs": puzzles.SIGNS.task(),
+    "countdown": puzzles.COUNTDOWN.task(),
 }
 NAMES = ", ".join(FAMILIES)
+
+
+def task_named(kind: str) -> Task:
+    """A kind that names no family is a mere label, with the rules of plain arithmetic."""
+    with blaming(f"reading FAMILIES[{kind!r}] as a Task"):
+        return Task(*FAMILIES.get(kind, FAMILIES["arithmetic"][:1]))
+
+
+def tools_for(example: Example) -> Tools:
+    """One rollout's own tools. They get a copy of the example, so that no state is shared."""
+    if not (make_tools := task_named(example.kind).tools):
+        return {}
+    with blaming(f"the tools of {example.kind}"):
+        tools = dict(make_tools(copy.deepcopy(example)))
+    check_names(tools)
+    return tools
 
 
 def generate(
@@ -47,17 +67,26 @@ def generate(
     wordings: str = "all",
     new_words: bool = False,
     max_len: int = 512,
+    max_calls: int | None = None,
 ) -> Example:
-    """The same example for the same arguments. Its demonstration fits in `max_len` tokens."""
+    """The same example for the same arguments. Its demonstration keeps to both limits."""
     writer, tokenizer = Writer(seed, wordings, new_words), CharTokenizer()
+    cause = "every draw failed, as a demonstrated call does when it gives an error"
     for _ in range(1000):
         family = writer.weighted(weights)
-        with contextlib.suppress(BadDraw):
-            example = FAMILIES[family][0](writer)
+        with contextlib.suppress(BadDraw), blaming(f"the task {family}", BadDraw):
+            example = task_named(family).make(writer)
+            if not isinstance(example, Example):
+                raise InputError(f"the task {family} must make an Example, not {example!r:.40}")
             ids = tokenizer.encode_prompt(example.prompt) + tokenizer.encode(example.completion)
-            if len(ids) <= max_len:
-                return example._replace(kind=family)
-    raise InputError(f"--max-len {max_len} is too short for the generated questions")
+            if len(ids) > max_len:
+                cause = f"--max-len {max_len} is too short"
+            elif max_calls is not None and sum(token in TOOL_OF for token in ids) > max_calls:
+                cause = f"--max-calls {max_calls} is too few"
+            else:
+                answer = None if example.answer is None else str(example.answer)
+                return example._replace(kind=family, answer=answer)
+    raise InputError(f"cannot generate {', '.join(weights)}: {cause}")
 
 
 def parse_weights(tasks: str, wordings: str = "all") -> dict[str, float]:
@@ -67,7 +96,7 @@ def parse_weights(tasks: str, wordings: str = "all") -> dict[str, float]:
             raise InputError("--wordings basic has only the family `operations`: drop --tasks")
         return {"operations": 1}
     if not tasks:
-        return {name: weight for name, (_, weight) in FAMILIES.items()}
+        return {name: weight for name in FAMILIES if (weight := task_named(name).weight)}
     weights = {}
     for item in tasks.split(","):
         name, _, weight = item.strip().partition("=")

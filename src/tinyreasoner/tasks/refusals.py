@@ -6,7 +6,13 @@ from ..example import Example
 from .numbers import digits
 from .reply import failing_twice
 from .vocabulary import quoted, word
-from .writer import Writer
+from .writer import Writer, sections
+
+
+def apologies() -> tuple[str, ...]:
+    """How the demonstrations end when there is no answer."""
+    kinds = "refusal", "unknown_word", "no_result"
+    return tuple(line for kind in kinds for line in sections()[kind])
 
 
 def make(writer: Writer) -> Example:

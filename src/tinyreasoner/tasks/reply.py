@@ -1,6 +1,6 @@
 """Writes a demonstration, with real tool calls."""
 
-from ..capabilities import dispatch_capability
+from ..capabilities import UNKNOWN_TOOL, Tools, dispatch_capability, missing_tool
 from ..example import Example
 from ..tokenizer import ANSWER_MARKER
 
@@ -10,12 +10,14 @@ class BadDraw(Exception):
 
 
 class Reply:
-    def __init__(self) -> None:
-        self.text = ""
+    def __init__(self, task_tools: Tools | None = None) -> None:
+        self.text, self.task_tools = "", task_tools
 
     def call(self, tool: str, payload: str, thought: str = "", fails: bool = False) -> str:
         """Add a call and return its result. `fails` says that an error is what we expect."""
-        result = dispatch_capability(tool, payload)
+        result = dispatch_capability(tool, payload, self.task_tools)
+        if result == UNKNOWN_TOOL:
+            raise missing_tool(tool, "a task")
         if result.startswith("error:") != fails:
             raise BadDraw
         self.text += f"{thought}[{tool}]{payload}[CAPABILITY_STOP]{result}[CAPABILITY_STOP]"

@@ -1,4 +1,6 @@
-"""Muon (Jordan et al. 2024): momentum, with each matrix's update made nearly orthogonal.
+"""How a gradient becomes a step: by Muon, or by Adam alone.
+
+Muon (Jordan et al. 2024) is momentum, with each matrix's update made nearly orthogonal.
 
 A gradient is dominated by a few directions. Giving all directions the same size lets the rare
 ones learn too, which matters when a run has only a few hundred steps. `torch.optim.Muon` does this
@@ -9,7 +11,34 @@ from collections.abc import Iterable
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+
+Optimizers = dict[str, torch.optim.Optimizer]  # by the names under which a run saves them
+
+
+def make_optimizers(trained: nn.Module, name: str, weight_decay: float = 0.0) -> Optimizers:
+    """Muon takes the matrices inside the model, and leaves its two ends and vectors to Adam."""
+    if name == "adam":
+        return {"optimizer": torch.optim.Adam(trained.parameters())}
+    inner = {
+        parameter: parameter.ndim == 2 and ("lstm" in path or "copy_head" in path)
+        for path, parameter in trained.named_parameters()
+        if parameter.requires_grad
+    }
+    matrices, others = [p for p in inner if inner[p]], [p for p in inner if not inner[p]]
+    return {
+        "muon": Muon(matrices, 0.0, weight_decay),
+        "adam": torch.optim.Adam(others, betas=(0.9, 0.95)),
+    }
+
+
+def take_step(trained: nn.Module, optimizers: Optimizers, rate: float) -> float:
+    """Clip the gradient to a norm of 1 and follow it. Return the norm that it had."""
+    norm = nn.utils.clip_grad_norm_(trained.parameters(), 1.0)
+    for optimizer in optimizers.values():
+        optimizer.param_groups[0]["lr"] = rate
+        optimizer.step()
+    return float(norm)
 
 
 class Muon(torch.optim.Optimizer):

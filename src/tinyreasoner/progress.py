@@ -1,0 +1,64 @@
+"""Evaluations during training: greedy replies to questions that the run never trains on."""
+
+from dataclasses import dataclass, replace
+
+from .batches import questions_to_score
+from .errors import InputError
+from .evaluation import answer_all
+from .model import TinyReasonerModel
+from .rewards import score
+from .rollout import FINISHES
+from .run import Run, RunSettings
+from .sampler import Sampler
+from .settings import option
+from .tokenizer import CharTokenizer
+
+QUESTIONS, REPLIES_KEPT = 256, 5
+
+
+@dataclass
+class EvaluatedSettings(RunSettings):
+    eval_every: int = option(0, "steps between evaluations, which also come first and last")
+    eval_data: str = option("", "a file to evaluate on, if not held-out questions of --tasks")
+
+
+class Progress:
+    def __init__(self, run: Run, model: TinyReasonerModel, settings: EvaluatedSettings) -> None:
+        self.run, self.settings, self.examples = run, settings, []
+        self.sampler = Sampler(model, CharTokenizer(), run.device)
+        if settings.eval_data:
+            source = replace(settings, data=settings.eval_data, tasks="", wordings="all")
+        elif not settings.eval_every:
+            return
+        elif settings.data:
+            raise InputError("--data has no held-out questions: name a file with --eval-data")
+        else:  # the same questions for every seed, so that runs can be compared
+            tasks = "operations" if settings.wordings == "basic" else settings.tasks
+            source = replace(settings, tasks=tasks, wordings="held-out", seed=0)
+        self.examples = questions_to_score(source, QUESTIONS)
+
+    def evaluate_the_start(self) -> None:
+        if self.run.step == 0:  # a resumed run has logged it already
+            self.evaluate_if_due()
+
+    def evaluate_if_due(self) -> None:
+        """Greedy decoding draws no random number, so this leaves training as it was."""
+        run, settings = self.run, self.settings
+        due = run.step % (settings.eval_every or settings.steps) == 0 or run.step == settings.steps
+        if not (self.examples and due and run.writes):
+            return
+        limits = {"max_len": settings.max_len, "max_calls": settings.max_calls}
+        replies = [
+            reply for (reply,) in answer_all(self.sampler, self.examples, temperature=0, **limits)
+        ]
+        verdicts, n = score(replies).bool().tolist(), len(replies)
+        figures = {
+            "n": n,
+            "accuracy": sum(verdicts) / n,
+            "calls": sum(len(reply.calls) for reply in replies) / n,
+            "finish": {how: sum(reply.finish == how for reply in replies) / n for how in FINISHES},
+        }
+        for reply, verdict in zip(replies[:REPLIES_KEPT], verdicts):
+            run.append("replies.jsonl", reply.to_json() | {"correct": verdict})
+        run.append("evaluations.jsonl", figures)
+        run.say(f"step {run.step}: {figures['accuracy']:.1%} right, {figures['calls']:.1f} calls")

@@ -1,0 +1,60 @@
+"""A stored run goes on with the settings that it was trained with, and with no others."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from . import checkpoint, distributed
+from .datafiles.formats import read_bytes
+from .errors import InputError
+from .settings import flag
+
+NOT_STORED = "--out", "--resume", "--overwrite"
+# These leave the weights alone, so they may differ on resuming.
+MAY_CHANGE = "--save-every", "--show-group", "--eval-every", "--eval-data"
+# What runs did before these settings existed. Other new settings were as their defaults are.
+OLDER_SFT = {"optimizer": "muon", "warm_up": 20}
+OLDER_RL = {"optimizer": "adam", "warm_up": 0}
+
+
+def identity_of(settings: dict[str, Any]) -> dict[str, Any]:
+    """All that decides a run's weights: its flags, its processes and its files' contents."""
+    identity = {flag(k): v for k, v in settings.items() if flag(k) not in NOT_STORED}
+    identity["processes"] = distributed.world_size()
+    for name in ("--data", "--expert-data", "--extend"):
+        paths = (
+            identity.get(name, "").split(",") if name == "--extend" else [identity.get(name, "")]
+        )
+        if sums := [checksum(Path(path)) for path in paths if Path(path).is_file()]:
+            identity[f"checksum of {name}"] = ",".join(sums)
+    return identity
+
+
+def read_training(folder: Path) -> dict[str, Any]:
+    """A stored run's `step`, `identity` and `parts`."""
+    path = folder / "resume.pt"
+    if not path.exists():
+        raise InputError(f"nothing to resume: there is no {path}")
+    if not (training := checkpoint.read(path).get("training")):
+        raise InputError(f"{path} holds weights alone, and no run to resume")
+    older = OLDER_SFT if "--derail" in training["identity"] else OLDER_RL
+    return training | {"identity": {flag(k): v for k, v in older.items()} | training["identity"]}
+
+
+def refuse_changes(folder: Path, stored: dict[str, Any], now: dict[str, Any]) -> None:
+    if stored["--extend"] and not now["--extend"]:
+        raise InputError(
+            f"cannot resume {folder} without --extend {stored['--extend']!r}: "
+            "a stored run may not choose the code that runs, so name it again"
+        )
+    changes = [
+        f"{name} was {old!r} and is now {now.get(name)!r}"
+        for name, old in stored.items()
+        if old != now.get(name) and name not in MAY_CHANGE
+    ]
+    if changes:
+        raise InputError(f"cannot resume {folder}: {'; '.join(changes)}")
+
+
+def checksum(*paths: Path) -> str:
+    return hashlib.sha256(b"".join(map(read_bytes, paths))).hexdigest()[:12]

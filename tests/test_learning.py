@@ -1,0 +1,103 @@
+"""GRPO does what it claims, and evaluating it changes nothing."""
+
+import copy
+import json
+
+import pytest
+import torch
+from conftest import ROOT, run_main
+from test_training import assert_same_run, both, grpo, metrics, stop_at
+
+import train_grpo
+from tinyreasoner import InputError, Sampler, TinyReasonerModel, checkpoint, replay, rewards
+from tinyreasoner.objectives import kl_estimate
+
+
+@pytest.mark.parametrize("optimizer", ["muon", "adam"])
+def test_grpo_raises_the_reward_of_a_trivial_task(optimizer, tokenizer, tmp_path, monkeypatch):
+    torch.manual_seed(0)
+    checkpoint.save(tmp_path / "start.pt", TinyReasonerModel(tokenizer.vocab_size, hidden_size=16))
+    (tmp_path / "a.csv").write_text("prompt,answer\nq,1", encoding="utf-8")
+    digit = lambda rollout, _: rollout.text.partition("[REPLY]")[2][0].isdigit()  # noqa: E731
+    monkeypatch.setitem(rewards.REWARDS, "digit", digit)
+    monkeypatch.setattr(train_grpo.Sampler, "generate", ending_at_once(Sampler.generate))
+    files = {"init": str(tmp_path / "start.pt"), "data": str(tmp_path / "a.csv"), "tasks": ""}
+    changes = {"steps": 30, "group_size": 16, "learning_rate": 0.02, "optimizer": optimizer}
+    train_grpo.main(grpo(tmp_path / "run", reward="digit", **files, **changes))
+    earned = [line["reward"] for line in metrics(tmp_path / "run")]
+    assert earned[0] < 0.25 and min(earned[-5:]) > 0.8
+
+
+def ending_at_once(generate):
+    """A random model seldom writes [EOS], and a reply that runs out of room is not replayed."""
+
+    def short(sampler, prompts, **options):
+        rollouts = generate(sampler, prompts, **options | {"max_len": 4})
+        for rollout in rollouts:
+            rollout.finish = "eos"
+        return rollouts
+
+    return short
+
+
+def test_the_kl_term_pulls_towards_the_reference(model, scripted):
+    reference = copy.deepcopy(model).requires_grad_(False)
+    with torch.no_grad():
+        model.output.weight.add_(0.2 * torch.randn_like(model.output.weight))
+    rollouts = [scripted("q", "Answer: 12[EOS]")] * 2  # their advantages cancel, and leave KL alone
+
+    def distance_after_a_step(kl_weight):
+        moved, settings = copy.deepcopy(model), grpo("out", kl_weight=kl_weight)
+        train_grpo.backward(moved, reference, rollouts, torch.tensor([1.0, -1.0]), settings)
+        torch.optim.SGD(moved.parameters(), lr=0.02).step()
+        return kl_estimate(replay(moved, rollouts), replay(reference, rollouts)).sum().item()
+
+    free, pulled, pulled_harder = map(distance_after_a_step, (0, 0.5, 1))
+    assert pulled_harder < pulled < 0.95 * free
+
+
+def test_the_rate_warms_up_holds_and_falls(tmp_path):
+    flags = "--steps", 10, "--warm-up", 4, "--hidden-size", 4, "--wordings", "basic"
+    run_main("train_sft.py", *flags, "--batch-size", 1, "--out", tmp_path)
+    rates = [1000 * line["rate"] for line in metrics(tmp_path)]
+    assert rates == pytest.approx([1, 2, 3, 4, 4, 4, 4, 3, 2, 1])
+
+
+def logged(folder, name):
+    return list(map(json.loads, (folder / f"{name}.jsonl").read_text("utf-8").splitlines()))
+
+
+@both
+def test_evaluating_changes_nothing_and_survives_a_crash(main, settings, tmp_path, monkeypatch):
+    monkeypatch.setattr("tinyreasoner.progress.QUESTIONS", 8)
+    short = {"max_len": 100, "steps": 5, "save_every": 2}
+    main(settings(tmp_path / "quiet", **short))
+    main(settings(tmp_path / "whole", eval_every=2, **short))
+    assert_same_run(tmp_path / "quiet", tmp_path / "whole")
+    assert [line["step"] for line in metrics(tmp_path / "whole")] == [1, 2, 3, 4, 5]
+    evaluations, replies = (logged(tmp_path / "whole", n) for n in ("evaluations", "replies"))
+    assert [line["step"] for line in evaluations] == [0, 2, 4, 5]
+    assert all(line["n"] == 8 and sum(line["finish"].values()) == 1 for line in evaluations)
+    assert len(replies) == 4 * 5 and len({reply["prompt"] for reply in replies}) == 5
+
+    for step in (1, 3):
+        broken = tmp_path / f"broken at {step}"
+        with monkeypatch.context() as patch, pytest.raises(SystemExit):
+            stop_at(patch, step, "crash")
+            main(settings(broken, eval_every=2, **short))
+        main(settings(broken, eval_every=2, resume=True, **short))
+        assert (logged(broken, "evaluations"), logged(broken, "replies")) == (evaluations, replies)
+    main(settings(tmp_path / "whole", overwrite=True, **short))
+    assert logged(tmp_path / "whole", "evaluations") == []
+
+
+def test_evaluation_on_a_file_agrees_with_evaluate_py(tmp_path, capsys):
+    rows = (ROOT / "data/evaluation/story_variations.jsonl").read_text("utf-8").splitlines()
+    (few := tmp_path / "few.jsonl").write_text("\n".join(rows[:20]), encoding="utf-8")
+    train_grpo.main(grpo(tmp_path, steps=1, eval_data=str(few), max_len=400))
+    run_main("evaluate.py", "--checkpoint", tmp_path / "model.pt", "--data", few, "--json")
+    first, last = logged(tmp_path, "evaluations")
+    assert 0 < last["accuracy"] == json.loads(capsys.readouterr().out)["accuracy"] < 1
+    assert (first["step"], first["n"]) == (0, 20) and first["calls"] >= 1
+    with pytest.raises(InputError, match="--eval-data"):
+        train_grpo.main(grpo(tmp_path / "b", data=str(few), tasks="", eval_every=1, max_len=400))
