@@ -10,19 +10,21 @@ from functools import partial
 from pathlib import Path
 
 from tinyreasoner import InputError, Sampler, load
-from tinyreasoner.batches import QuestionSettings, questions_to_score
 from tinyreasoner.evaluation import accuracy, answer_all, summarize
 from tinyreasoner.paths import SHIPPED_MODEL
 from tinyreasoner.rewards import score
 from tinyreasoner.rollout import require_tools
-from tinyreasoner.settings import option, run_command
+from tinyreasoner.run.batches import QuestionSettings, questions_to_score
+from tinyreasoner.run.settings import option, run_command
 
 
 @dataclass
 class Settings(QuestionSettings):
+    MAIN = "checkpoint tasks wordings data count"
+
     checkpoint: str = option("", "the model to measure, if not the shipped one")
     count: int = option(1000, "without --data, how many new questions to generate", low=1)
-    json: bool = option(False, "print one JSON object instead of a table")
+    json: bool = option(False, "print one JSON object instead of a table", topic="the report")
     rows: str = option("", "a JSONL file to write: each question, reply, calls and verdict")
     pass_at: int = option(0, "also report how often any of this many samples is right", high=1024)
     no_tools: bool = option(False, "answer every call with an error, to see what tools add")
@@ -39,8 +41,7 @@ def main(settings: Settings) -> None:
         if rows.resolve() in (Path(path).resolve() for path in inputs):
             raise InputError(f"--rows would overwrite {settings.rows}")
         rows.touch()  # fail now, if at all
-    limits = {"max_len": settings.max_len, "max_calls": settings.max_calls}
-    answer = partial(answer_all, sampler, examples, **limits)
+    answer = partial(answer_all, sampler, examples, **settings.sampling())
 
     replies = [group[0] for group in answer(temperature=0)]
     require_tools(replies)
@@ -48,7 +49,9 @@ def main(settings: Settings) -> None:
     report = summarize(examples, verdicts)
     lines = report["by_kind"] | {"all": report}
     if settings.pass_at:
-        passed = accuracy([bool(score(group).any()) for group in answer(settings.pass_at)])
+        passed = accuracy(
+            [bool(score(group).any()) for group in answer(group_size=settings.pass_at)]
+        )
         report["pass_at"] = lines[f"pass@{settings.pass_at}"] = {"k": settings.pass_at} | passed
 
     if settings.rows:

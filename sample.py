@@ -12,23 +12,26 @@ from dataclasses import dataclass
 from itertools import islice
 
 from tinyreasoner import Example, InputError, Sampler, load
-from tinyreasoner.datafiles import read_usable
-from tinyreasoner.display import explain, render
 from tinyreasoner.evaluation import ROWS_AT_ONCE
 from tinyreasoner.lookalikes import warn_of_unknown
 from tinyreasoner.rollout import require_tools
-from tinyreasoner.settings import CommonSettings, option, run_command
+from tinyreasoner.run.batches import read_usable
+from tinyreasoner.run.display import explain, render
+from tinyreasoner.run.settings import CommonSettings, option, run_command
 
 
 @dataclass
 class Settings(CommonSettings):
+    MAIN = "question checkpoint json explain"
+
     question: tuple[str, ...] = option((), "each argument is one question, so quote it")
     checkpoint: str = option("", "the model to ask, if not the shipped one")
     json: bool = option(False, "print a JSON object for each question")
     explain: bool = option(False, "show each token's writer, mask, probability and source")
-    temperature: float = option(0.0, "0 is greedy")
+    temperature: float = option(0.0, "0 is greedy", topic="replies")
     top_k: int = option(0, "sample among only this many tokens; 0 is all")
     noise_std: float = option(0.0, "of the noise added to the hidden state at each reply token")
+    prefix: str = option("", "force the reply to start so, as in `[SYMPY]6*7[CAPABILITY_STOP]`")
 
 
 def main(settings: Settings) -> None:
@@ -41,14 +44,7 @@ def main(settings: Settings) -> None:
     for questions, typed in batches(settings):
         if not settings.data:  # the reader has warned already
             warn_of_unknown(question.prompt for question in questions)
-        rollouts = sampler.generate(
-            questions,
-            max_len=settings.max_len,
-            max_calls=settings.max_calls,
-            temperature=settings.temperature,
-            top_k=settings.top_k,
-            noise_std=settings.noise_std,
-        )
+        rollouts = sampler.generate(questions, **settings.sampling())
         require_tools(rollouts)
         for rollout in rollouts:
             if settings.json:

@@ -11,6 +11,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Any
+from unittest.mock import patch
 
 import torch
 from timing import side_by_side
@@ -18,10 +19,11 @@ from torch import Tensor
 
 from tinyreasoner import CharTokenizer, Sampler, TinyReasonerModel, load, tasks
 from tinyreasoner.kernels import kernel_for
+from tinyreasoner.model.stepping import stepper
 
 STEPS = 50  # in one timing, and in one graph
 
-# step(token, state, noise, active) -> (output, state), as TinyReasonerModel.stepper returns it
+# step(token, state, noise, active) -> (output, state), as `stepper` returns it
 Step = Callable[..., tuple[Tensor, Any]]
 
 
@@ -58,7 +60,7 @@ def stacked(state: Any) -> Tensor:  # -> (layers, 2, rows, width)
 
 
 STEPPERS = {
-    "fused": TinyReasonerModel.stepper,
+    "fused": stepper,
     "lstm_cell": lstm_cell_stepper,
     "cuDNN": cudnn_stepper,
 }
@@ -86,8 +88,8 @@ def time_steps(model: TinyReasonerModel, rows: int) -> dict[str, float]:
 
     exact = run(lstm_cell_stepper(copy.deepcopy(model).double()), first.double())
     contestants: dict[str, Callable[[], object]] = {}
-    for name, stepper in STEPPERS.items():
-        work = contestants[name] = partial(run, stepper(model), first)
+    for name, make in STEPPERS.items():
+        work = contestants[name] = partial(run, make(model), first)
         graph, from_graph = captured(work)
         contestants[f"{name}, graph"] = graph.replay
         graph.replay()
@@ -121,15 +123,15 @@ def time_rollouts(model: TinyReasonerModel) -> dict[str, float]:
     prompts = [tasks.generate(str(seed), {"operations": 1}).prompt for seed in range(16)]
 
     def generate(step: Step) -> None:
-        model.stepper = lambda: step  # type: ignore[method-assign]
         generator = torch.Generator("cuda").manual_seed(0)
         sampler = Sampler(model, CharTokenizer(), "cuda")
-        sampler.generate(prompts, 8, noise_std=0.1, generator=generator)
+        with patch("tinyreasoner.sampling.sampler.stepper", lambda _: step):
+            sampler.generate(prompts, 8, noise_std=0.1, generator=generator)
 
     contestants = {}
-    for name, stepper in STEPPERS.items():
-        contestants[name] = partial(generate, stepper(model))
-        contestants[f"{name}, graph"] = partial(generate, in_graphs(stepper(model)))
+    for name, make in STEPPERS.items():
+        contestants[name] = partial(generate, make(model))
+        contestants[f"{name}, graph"] = partial(generate, in_graphs(make(model)))
     return {name: 1e3 * seconds for name, seconds in side_by_side(contestants, 7).items()}
 
 

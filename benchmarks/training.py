@@ -18,8 +18,8 @@ import torch
 from timing import peak_megabytes, run_python, side_by_side
 
 from tinyreasoner import Sampler, TinyReasonerModel, load, tasks
-from tinyreasoner.demonstration import Demonstration
 from tinyreasoner.paths import ROOT
+from tinyreasoner.transcript import Demonstration
 
 sys.path.append(str(ROOT))
 import train_grpo  # noqa: E402
@@ -35,7 +35,7 @@ def copy_head(checkpoint: str) -> None:
     for targets in (64, 128):
         mask = [False] * (128 - targets) + [True] * targets
         rows = [Demonstration(ids, mask) for ids in torch.randint(12, 108, (32, 129)).tolist()]
-        rest = train_sft.AheadHeads(0, 1), rows, train_sft.Settings(), torch.Generator()
+        rest = rows, train_sft.Settings(), torch.Generator()
         steps = {name: partial(train_sft.backward, model, *rest) for name, model in models.items()}
         times = side_by_side(steps, rounds=11)
         ratio = times["copy"] / times["plain"]

@@ -11,7 +11,7 @@ from tinyreasoner.tasks.writer import Writer
 
 def tools(example: Example) -> dict[str, Callable[[str], str]]:
     """Called once for each rollout, so whatever is defined here is that rollout's own state."""
-    secret, tried = example.info["secret"], set()
+    secret, tried = example.info["secret"], set[str]()
 
     def hint(guess: str) -> str:
         if guess not in set(LETTERS) - tried:

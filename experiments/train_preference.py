@@ -17,27 +17,27 @@ from shelf.preference_files import read_preferences
 from shelf.preference_losses import RewardShift, bco_loss, dpo_loss, matching_weights
 from shelf.preferences import Preference, Reply, from_group
 from shelf.scoring import reply_log_probs
-from shelf.start import single_process_run, with_reference
 from torch import Tensor
 
 from tinyreasoner import InputError, Sampler, TinyReasonerModel, evaluation, load
-from tinyreasoner.batches import Batches, pick
-from tinyreasoner.display import render
-from tinyreasoner.group_report import TieAlarm
-from tinyreasoner.optimizers import make_optimizers, take_step
+from tinyreasoner.model.lora import with_reference
 from tinyreasoner.rollout import require_tools
-from tinyreasoner.run import RunSettings
-from tinyreasoner.settings import flag, option, run_command
+from tinyreasoner.run.batches import Batches, pick
+from tinyreasoner.run.display import render
+from tinyreasoner.run.folder import Run, RunSettings
+from tinyreasoner.run.groups import TieAlarm
+from tinyreasoner.run.optimizers import make_optimizers, take_step
+from tinyreasoner.run.settings import flag, option, run_command
 
 EVALUATED_ROWS = 256
 
 
 @dataclass
 class Settings(RunSettings):
+    MAIN = f"algorithm {RunSettings.MAIN}"
+
     out: str = option("runs/preference", "the run's folder")
-    init: str = option("runs/sft/model.pt", "the checkpoint to start from")
-    steps: int = option(120, "updates in all", low=1)
-    batch_size: int = option(16, "rows of preferences a step, or questions to sample for", low=1)
+    batch_size: int = option(16, "preferences a step, or questions", low=1, topic="preferences")
     group_size: int = option(8, "replies to sample for each question", low=2)
     lora: int = option(0, "train only adapters of this rank; 0 trains all", high=256)
     beta: float = option(0.1, "the scale of rewards: higher stays nearer the reference", low=1e-6)
@@ -57,7 +57,7 @@ class Settings(RunSettings):
 
 
 def main(settings: Settings) -> None:
-    run = single_process_run(settings)
+    run = Run(settings, one_process=True)  # BCO's shift spans a batch
     model, tokenizer = load(run.start_from or settings.init)
     sampler, paired = Sampler(model, tokenizer, run.device), settings.algorithm == "dpo"
     parts, name = with_reference(model, settings.lora), "reference"
@@ -83,14 +83,8 @@ def main(settings: Settings) -> None:
         if stored:
             places = range((step - 1) * settings.batch_size, step * settings.batch_size)
             return [pick(stored, place, f"preference {settings.seed}") for place in places]
-        groups = evaluation.answer_all(
-            sampler,
-            questions[step],
-            settings.group_size,
-            max_len=settings.max_len,
-            max_calls=settings.max_calls,
-            generator=run.generator(),
-        )
+        sampling = settings.sampling(generator=run.generator())
+        groups = evaluation.answer_all(sampler, questions[step], **sampling)
         if step == 1:
             require_tools(rollout for group in groups for rollout in group)
         return [preference for group in groups for preference in from_group(group, paired)]
@@ -100,7 +94,7 @@ def main(settings: Settings) -> None:
         rows = stored or [row for step in range(steps) for row in preferences(-step)]
         return random.Random(settings.seed).sample(rows, len(rows))
 
-    shift, alarm = RewardShift(), TieAlarm(run.say)
+    shift, alarm = RewardShift(), TieAlarm(run)
     optimizers = make_optimizers(model, settings.optimizer)
     if settings.udm:
         parts["classifier"] = classifier = PromptClassifier(reference)
@@ -192,7 +186,7 @@ def report(
     figures = summarize(*score(sampler.model, reference, replies, settings.beta))
     print(f"On {len(replies)} replies of {source}:", *(f"{k} {v:+.3f}" for k, v in figures.items()))
     some = list({reply.example.prompt: reply.example for reply in replies}.values())[:3]
-    for rollout in sampler.generate(some, 1, settings.max_len, 0, max_calls=settings.max_calls):
+    for rollout in sampler.generate(some, **settings.sampling(group_size=1, temperature=0)):
         print(f"\n> {rollout.example.prompt}\n{render(rollout, sampler.tokenizer, colour=False)}")
 
 

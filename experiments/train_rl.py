@@ -7,7 +7,7 @@ Read train_grpo.py first: this is that loop, with each of its choices turned int
 """
 
 import math
-import time
+from collections.abc import Callable
 
 import torch
 from shelf import advantages, algorithms, kl, losses
@@ -15,21 +15,22 @@ from shelf.algorithms import Settings
 from shelf.critic import Critic
 from shelf.exploration import NOISE_SHAPES, adapted_std
 from shelf.scoring import token_log_probs
-from shelf.start import single_process_run, with_reference
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from tinyreasoner import InputError, Rollout, Sampler, TinyReasonerModel, demonstration, load
-from tinyreasoner.batches import Batches, QuestionSettings, by_length
-from tinyreasoner.demonstration import Demonstration
-from tinyreasoner.distributed import average_gradients
-from tinyreasoner.group_report import TieAlarm, describe
-from tinyreasoner.optimizers import make_optimizers, take_step
-from tinyreasoner.policy import TOKENS_AT_ONCE, choices
-from tinyreasoner.progress import Progress
-from tinyreasoner.rewards import require_reward, score
-from tinyreasoner.rollout import require_tools
-from tinyreasoner.settings import run_command
+from tinyreasoner import InputError, Rollout, Sampler, TinyReasonerModel, load, transcript
+from tinyreasoner.errors import blaming
+from tinyreasoner.model.lora import with_reference
+from tinyreasoner.objectives import ADVANTAGES, LOSSES
+from tinyreasoner.policy import choices
+from tinyreasoner.rewards import score
+from tinyreasoner.run.batches import Batches, QuestionSettings, to_replay
+from tinyreasoner.run.distributed import average_gradients
+from tinyreasoner.run.folder import Run
+from tinyreasoner.run.groups import GroupLog, untied
+from tinyreasoner.run.optimizers import make_optimizers, take_step
+from tinyreasoner.run.progress import Progress
+from tinyreasoner.run.settings import run_command
 
 Figures = dict[str, float | None]
 
@@ -38,7 +39,8 @@ def main(settings: Settings) -> None:
     if settings.list or settings.print_config:
         print(algorithms.table() if settings.list else settings.to_json())
         return
-    run = single_process_run(settings)
+    run = Run(settings, one_process=True)  # whitening and adaptive KL span a batch
+    settings.check_names()
     model, tokenizer = load(run.start_from or settings.init)
     sampler = Sampler(model, tokenizer, run.device)
     sampler.noise_source = NOISE_SHAPES[settings.noise_shape]
@@ -48,30 +50,19 @@ def main(settings: Settings) -> None:
     if critic:
         critic_optimizer = torch.optim.Adam(critic.parameters(), settings.critic_learning_rate)
         parts |= {"critic": critic, "critic_optimizer": critic_optimizer}
-    dials, progress, alarm = Dials(settings), Progress(run, model, settings), TieAlarm(run.say)
+    dials = Dials(settings)
     batches = Batches(settings, "grpo", settings.batch_size)
     experts = Batches(expert_source(settings), "expert", expert_count(settings), demonstrated=True)
-    require_reward(settings.reward)
+    log, progress = GroupLog(run, sampler, settings), Progress(run, model, settings)
 
     run.begin(model, dials=dials, **optimizers, **parts)
     progress.evaluate_the_start()
     for step in run.steps():
         # Sample.
-        started = time.perf_counter()
-        rollouts = sampler.generate(
-            batches[step],
-            group_size=settings.group_size,
-            max_len=settings.max_len,
-            max_calls=settings.max_calls,
-            temperature=settings.temperature,
-            noise_std=dials.noise_std,
-            generator=run.generator(),
-        )
-        if step == 1:
-            require_tools(rollouts)
+        sampling = settings.sampling(noise_std=dials.noise_std)
+        rollouts = sampler.generate(batches[step], generator=run.generator(), **sampling)
         for rollout in rollouts if settings.clean_replay else ():
             rollout.noise = None
-        sampled = time.perf_counter()
 
         # Score. The outcome lands on a reply's last token.
         outcomes = score(rollouts, settings.reward)
@@ -79,7 +70,7 @@ def main(settings: Settings) -> None:
         rewards = outcomes[:, None] * (mask & (mask.cumsum(dim=1) == mask.sum(dim=1, keepdim=True)))
         # As in train_grpo.py, a loop is not replayed. So it must not sway whitening or the critic.
         mask &= torch.tensor([[rollout.finish != "max_len"] for rollout in rollouts])
-        figures: Figures = {"kl": None, "kl_weight": dials.kl_weight, "noise_std": dials.noise_std}
+        figures: Figures = {"kl_weight": dials.kl_weight, "noise_std": dials.noise_std}
         if settings.kl_weight and settings.kl_as == "reward":
             rewards, figures["kl"] = penalize(rewards, mask, rollouts, reference, dials, settings)
         with torch.no_grad():
@@ -87,7 +78,7 @@ def main(settings: Settings) -> None:
         advantage, returns = estimate(rewards, values, mask, settings)
 
         # Update.
-        shown = [demonstration.encode(example, tokenizer) for example in experts[step]]
+        shown = [transcript.encode(example, tokenizer) for example in experts[step]]
         for _ in range(settings.epochs):
             figures |= backward(model, reference, rollouts, advantage, shown, settings)
             figures["gradient_norm"] = take_step(model, optimizers, run.rate())
@@ -102,18 +93,10 @@ def main(settings: Settings) -> None:
                 figures["value_loss"] = loss.item()
 
         groups = outcomes.view(-1, settings.group_size)
-        untied = float((groups != groups[:, :1]).any(dim=1).float().mean())
         if settings.untied_target:
-            dials.noise_std = adapted_std(dials.noise_std, untied, settings.untied_target)
-        run.log(
-            {"reward": float(outcomes.mean()), "untied": untied, "kl": figures.pop("kl")},
-            **figures,
-            **describe(rollouts),
-            rollout_seconds=sampled - started - sampler.tool_seconds,
-            tool_seconds=sampler.tool_seconds,
-            update_seconds=time.perf_counter() - sampled,
-        )
-        alarm.note(untied > 0 or settings.group_size == 1)
+            dials.noise_std = adapted_std(dials.noise_std, untied(groups), settings.untied_target)
+        by_reply = advantage.sum(dim=1) / mask.sum(dim=1).clamp_min(1)
+        log.write(rollouts, groups, by_reply.view_as(groups), **figures)
         progress.evaluate_if_due()
         run.save_if_due()
     run.save_and_exit_if_stopped()
@@ -143,7 +126,7 @@ def penalize(
 ) -> tuple[Tensor, float]:
     """Take KL out of the rewards, and only then adapt its weight. Return the KL too."""
     old, anchor = torch.zeros_like(rewards), torch.zeros_like(rewards)
-    for rows in pieces(rollouts, mask.any(dim=1)):
+    for rows in to_replay(rollouts, mask.any(dim=1)):
         piece = [rollouts[row] for row in rows]
         old[rows] = old[rows].masked_scatter(mask[rows], torch.cat([r.log_probs for r in piece]))
         anchor[rows] = anchor[rows].masked_scatter(mask[rows], choices(reference, piece)[0].cpu())
@@ -167,16 +150,12 @@ def estimate(
             return advantages.reinforce_pp(rewards, mask, settings.gamma)
         case "reinforce++-baseline":
             return advantages.whiten(advantages.centred(groups).view(-1, 1) * mask, mask), rewards
-        case "grpo" | "grpo-batch-scale":
-            by_reply = advantages.standardized(groups, over_batch=settings.advantage != "grpo")
-        case "rloo":
-            by_reply = advantages.leave_one_out(groups)
         case "opmd" if settings.opmd_baseline == "logavgexp":
             by_reply = advantages.log_avg_exp(groups, settings.baseline_tau)
-        case "centred" | "opmd":
-            by_reply = advantages.centred(groups)
         case name:
-            raise InputError(f"--advantage {name} has no case in train_rl.py's `estimate`")
+            by_reply = checked(
+                f"the advantage {name}", (advantages.BY_GROUP | ADVANTAGES)[name], groups
+            )
     return by_reply.view(-1, 1) * mask, rewards
 
 
@@ -185,7 +164,7 @@ def backward(
     reference: TinyReasonerModel,
     rollouts: list[Rollout],
     advantage: Tensor,  # (rollouts, longest - 1)
-    shown: list[Demonstration],
+    shown: list[transcript.Demonstration],
     settings: Settings,
 ) -> Figures:
     """Set the gradient of (1 - mu) policy loss + mu SFT loss + beta KL - alpha entropy."""
@@ -193,15 +172,18 @@ def backward(
     mask = pad_sequence([rollout.mask for rollout in rollouts], batch_first=True)
     weights, count = losses.row_weights(mask, settings.aggregation, settings.norm_length)
     mu, total, kl_sum, clipped, replayed = settings.expert_weight, 0.0, 0.0, 0, 0
-    for rows in pieces(rollouts, advantage.any(dim=1) | (settings.entropy_weight > 0)):
+    own_loss = LOSSES.get(settings.policy_loss)  # it may teach even where there is no advantage
+    for rows in to_replay(
+        rollouts, advantage.any(dim=1) | bool(settings.entropy_weight or own_loss)
+    ):
         # From here on, every tensor is (sampled tokens,).
         piece = [rollouts[row] for row in rows]
         new, distributions = choices(model, piece)
-        old, gain = (
-            torch.cat([r.log_probs for r in piece]).to(new),
-            advantage[rows][mask[rows]].to(new),
-        )
-        if settings.policy_loss == "opmd":
+        old = torch.cat([r.log_probs for r in piece]).to(new)
+        gain = advantage[rows][mask[rows]].to(new)
+        if own_loss:
+            terms = checked(f"the loss {settings.policy_loss}", own_loss, new, old, gain)
+        elif settings.policy_loss == "opmd":
             terms = losses.opmd_loss(new, gain, settings.tau)
         else:
             clips = settings.clip, settings.clip_high or settings.clip, settings.dual_clip
@@ -230,10 +212,15 @@ def backward(
     return figures | {"loss": total}
 
 
-def pieces(rollouts: list[Rollout], wanted: Tensor) -> list[list[int]]:
-    """The wanted rows, but for loops, a few at a time."""
-    rows = [row for row, r in enumerate(rollouts) if wanted[row] and r.finish != "max_len"]
-    return list(by_length(rows, lambda row: len(rollouts[row].ids), TOKENS_AT_ONCE))
+def checked(name: str, objective: Callable[..., Tensor], *inputs: Tensor) -> Tensor:
+    """Call what may be the user's own. A wrong shape would broadcast, and train in silence."""
+    with blaming(name):
+        found, shape = objective(*inputs), inputs[0].shape
+    if not (isinstance(found, Tensor) and found.shape == shape and found.isfinite().all()):
+        raise InputError(f"{name} must give a finite tensor of its input's shape, {tuple(shape)}")
+    if inputs[0].requires_grad and not found.requires_grad:
+        raise InputError(f"{name} must depend on its first argument, which carries the gradient")
+    return found.contiguous()
 
 
 def expert_source(settings: Settings) -> QuestionSettings:

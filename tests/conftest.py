@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from tinyreasoner import CharTokenizer, Sampler, TinyReasonerModel, load
-from tinyreasoner import sampler as sampler_module
+from tinyreasoner.sampling import sampler as sampler_module
 
 ROOT = Path(__file__).parents[1]
 torch.set_num_threads(1)
@@ -33,10 +33,10 @@ def shipped():
 
 @pytest.fixture
 def scripted(model, tokenizer, monkeypatch):
-    """Generate one rollout whose steps "sample" a given text. A tool's turns are written as `_`."""
+    """Generate one rollout whose steps "sample" given text or ids. A tool's turns are `_`."""
 
     def generate(prompt, script, dispatch=None, **options):
-        tokens = iter(tokenizer.encode(script))
+        tokens = iter(tokenizer.encode(script) if isinstance(script, str) else script)
 
         def choose(logits, *_):
             token = torch.tensor([next(tokens)])

@@ -7,7 +7,8 @@ import pytest
 import torch
 
 import train_sft
-from tinyreasoner import InputError, checkpoint, load
+from tinyreasoner import InputError, load
+from tinyreasoner.model import checkpoint
 
 FORMATS = Path(__file__).parent / "formats"
 

@@ -4,8 +4,9 @@ import pytest
 from conftest import run_script
 
 import evaluate
-from tinyreasoner import Sampler, display
+from tinyreasoner import Sampler
 from tinyreasoner.evaluation import accuracy
+from tinyreasoner.run import display
 
 
 def test_the_shipped_model_uses_both_tools(tmp_path):
@@ -30,7 +31,7 @@ def test_calls_and_results_stand_apart(tokenizer, scripted):
     assert display.render(rollout, tokenizer, False) == "So: [SYMPY] 6*7 -> 42\nAnswer: 42"
     coloured = display.render(rollout, tokenizer, True)
     assert (
-        f"{display.CALL}[SYMPY] 6*7{display.PLAIN} -> {display.RESULT}42{display.PLAIN}" in coloured
+        f"{display.CYAN}[SYMPY] 6*7{display.PLAIN} -> {display.YELLOW}42{display.PLAIN}" in coloured
     )
 
 

@@ -3,10 +3,11 @@ from functools import partial
 
 import pytest
 
-from tinyreasoner import InputError, demonstration
-from tinyreasoner.datafiles import formats, read_examples, read_usable
+from tinyreasoner import InputError, transcript
+from tinyreasoner.datafiles import formats, read_examples
 from tinyreasoner.example import Example
-from tinyreasoner.settings import CommonSettings
+from tinyreasoner.run.batches import read_usable
+from tinyreasoner.run.settings import CommonSettings
 
 CLEAN = [("Add 1, 2", "3"), ("Half of 5?", "2.5")]
 
@@ -143,7 +144,7 @@ def test_unusable_rows_are_reported(tmp_path, capsys):
     ]
     (tmp_path / "a.csv").write_text("\n".join(["prompt,completion", *rows, "bos,[BOS]"]), "utf-8")
     settings = CommonSettings(data=str(tmp_path / "a.csv"))
-    usable = read_usable(settings, partial(demonstration.fault, max_len=40))
+    usable = read_usable(settings, partial(transcript.fault, max_len=40))
     assert [row.prompt for row in usable] == ["good"]
     (warning,) = capsys.readouterr().err.splitlines()
     for part in ("no completion (line 3)", "no prompt (line 4)", "40 (line 5)", "line 6", "line 7"):
@@ -153,5 +154,5 @@ def test_unusable_rows_are_reported(tmp_path, capsys):
 
 
 def test_plain_text_is_learnt_whole(tokenizer):
-    ids, mask = demonstration.encode(Example("a[EOS]", is_text=True), tokenizer)
+    ids, mask = transcript.encode(Example("a[EOS]", is_text=True), tokenizer)
     assert len(ids) == 8 and mask == [True] * 7

@@ -4,9 +4,9 @@ import pytest
 from conftest import ROOT
 from lab.jobs import undoing_extensions
 
-from tinyreasoner import demonstration, dispatch_capability, tasks
+from tinyreasoner import dispatch_capability, tasks, transcript
 from tinyreasoner.rewards import REWARDS
-from tinyreasoner.settings import CommonSettings
+from tinyreasoner.run.settings import CommonSettings
 
 
 @pytest.fixture(autouse=True)
@@ -24,7 +24,7 @@ def test_the_sampler_calls_the_new_tool(scripted):
 
 def test_the_new_task_masks_the_new_tools_result(tokenizer):
     example = tasks.generate("0", tasks.parse_weights("roman"))
-    ids, mask = demonstration.encode(example, tokenizer)
+    ids, mask = transcript.encode(example, tokenizer)
     learnt = tokenizer.decode(token for token, own in zip(ids[1:], mask) if own)
     assert learnt.startswith("[TOOL_1]") and learnt.count(example.answer) == 1
 

@@ -180,3 +180,36 @@ def test_resuming_needs_the_same_extension_named_again(extension):
     extension("FAMILIES['ask'] = ask, 0\nREWARDS['right'] = lambda *_: 12.5")
     with pytest.raises(SystemExit, match="checksum of --extend"):
         run_main("train_grpo.py", *flags, "--resume")
+
+
+OWN = "from tinyreasoner.objectives import ADVANTAGES, LOSSES, group_advantages\n"
+RL = "experiments/train_rl.py", *GRPO, "--tasks", "operations", "--noise-std", 0.2, "--overwrite"
+
+
+def test_an_own_advantage_and_loss_are_the_ones_that_train(extension, tmp_path):
+    def gradient_norm(*flags):
+        run_main(*RL, "--batch-size", 4, *flags)
+        return lines(tmp_path / "runs/rl/metrics.jsonl")[0]["gradient_norm"]
+
+    flags = extension(
+        f"{OWN}ADVANTAGES['twice'] = lambda rewards: 2 * group_advantages(rewards)\n"
+        "LOSSES['thrice'] = lambda new, old, advantages: -3 * advantages * new"
+    )
+    own = gradient_norm(*flags, "--advantage", "twice", "--policy-loss", "thrice")
+    assert 0 < own == pytest.approx(6 * gradient_norm(), rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("code", "flag", "message"),
+    [
+        ("", "--advantage", "--advantage must be one of grpo"),
+        ("LOSSES['mine'] = LOSSES['opmd'] = max", "--policy-loss", "--extend adds new names"),
+        ("ADVANTAGES['mine'] = lambda r: r.mean(1)", "--advantage", "the advantage mine must give"),
+        ("ADVANTAGES['mine'] = lambda r: r / 0", "--advantage", "the advantage mine must give"),
+        ("LOSSES['mine'] = lambda new: new", "--policy-loss", "the loss mine raised TypeError"),
+        ("LOSSES['mine'] = lambda new, old, a: old", "--policy-loss", "the loss mine must depend"),
+    ],
+)
+def test_a_broken_objective_gets_one_line(code, flag, message, extension):
+    with pytest.raises(SystemExit, match=message):
+        run_main(*RL, *extension(OWN + code), flag, "mine")

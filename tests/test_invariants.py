@@ -3,8 +3,8 @@
 import pytest
 import torch
 
-import tinyreasoner.model
 from tinyreasoner import Sampler, replay
+from tinyreasoner.model import stepping
 from tinyreasoner.rollout import MAX_CALLS
 from tinyreasoner.tokenizer import BOS, EOS, PAD, REPLY
 
@@ -30,10 +30,8 @@ def assert_replays(model, rollouts):
 
 
 def test_1_every_token_goes_through_the_lstm_once(model, scripted, monkeypatch):
-    rows, real = [], tinyreasoner.model.lstm_step
-    monkeypatch.setattr(
-        tinyreasoner.model, "lstm_step", lambda *a: rows.append(len(a[0])) or real(*a)
-    )
+    rows, real = [], stepping.lstm_step
+    monkeypatch.setattr(stepping, "lstm_step", lambda *a: rows.append(len(a[0])) or real(*a))
     rollout = scripted("12+30?", SUM)
     assert sum(rows) == 2 * (len(rollout.mask) - rollout.reply_start)  # the reply, in two layers
     # nn.LSTM, reading the finished transcript once, sees what the sampler saw.
@@ -42,10 +40,8 @@ def test_1_every_token_goes_through_the_lstm_once(model, scripted, monkeypatch):
     torch.testing.assert_close(whole[rollout.mask], rollout.log_probs)
 
 
-def test_2_training_uses_the_sampled_ids(model, tokenizer, scripted, monkeypatch):
-    monkeypatch.setattr(tokenizer, "encode", lambda text: tokenizer.encode_text(text) + [EOS])
-    rollout = scripted("q", "[SYMPY]")  # spelt out, a character at a time
-    monkeypatch.undo()
+def test_2_training_uses_the_sampled_ids(model, tokenizer, scripted):
+    rollout = scripted("q", [*tokenizer.encode_text("[SYMPY]"), EOS])  # a character at a time
     assert not rollout.calls and len(tokenizer.encode(rollout.text)) == len(rollout.ids) - 6
     assert_replays(model, [rollout])
 

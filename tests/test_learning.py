@@ -9,7 +9,8 @@ from conftest import ROOT, run_main
 from test_training import assert_same_run, both, grpo, metrics, stop_at
 
 import train_grpo
-from tinyreasoner import InputError, Sampler, TinyReasonerModel, checkpoint, replay, rewards
+from tinyreasoner import InputError, Sampler, TinyReasonerModel, replay, rewards
+from tinyreasoner.model import checkpoint
 from tinyreasoner.objectives import kl_estimate
 
 
@@ -69,7 +70,7 @@ def logged(folder, name):
 
 @both
 def test_evaluating_changes_nothing_and_survives_a_crash(main, settings, tmp_path, monkeypatch):
-    monkeypatch.setattr("tinyreasoner.progress.QUESTIONS", 8)
+    monkeypatch.setattr("tinyreasoner.run.progress.QUESTIONS", 8)
     short = {"max_len": 100, "steps": 5, "save_every": 2}
     main(settings(tmp_path / "quiet", **short))
     main(settings(tmp_path / "whole", eval_every=2, **short))

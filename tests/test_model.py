@@ -1,18 +1,19 @@
 import pytest
 import torch
 
-import tinyreasoner.model
 from tinyreasoner import CharTokenizer, TinyReasonerModel
-from tinyreasoner.copy_head import MAX_MATCH, match_lengths
 from tinyreasoner.lookalikes import to_ascii, warn_of_unknown
-from tinyreasoner.optimizers import orthogonalize
+from tinyreasoner.model import reading
+from tinyreasoner.model.copy_head import MAX_MATCH, match_lengths
+from tinyreasoner.run.optimizers import orthogonalize
+from tinyreasoner.tokenizer import UNK
 
 
 def test_tokenizer_round_trips_and_keeps_text_as_text(tokenizer):
     text = "[BOS]a ~\n[REPLY][DEFINE]x[CAPABILITY_STOP][EOS]"
     assert tokenizer.decode(tokenizer.encode(text)) == text and len(tokenizer.encode(text)) == 10
     assert len(tokenizer.encode_text("[EOS]")) == 5
-    assert tokenizer.encode_text("a日") == [tokenizer.stoi["a"], tokenizer.unk_token_id]
+    assert tokenizer.encode_text("a日") == [tokenizer.stoi["a"], UNK]
 
 
 @pytest.mark.parametrize(
@@ -54,9 +55,9 @@ def test_pieces_agree_with_the_whole(model):
 
 def test_left_padding_changes_nothing(model):
     ids = torch.tensor([[0, 0, 0, 20, 21], [22, 23, 24, 25, 26]])
-    states, last = model.read_left_padded(ids)
-    torch.testing.assert_close((states, last), model.read_stepwise(ids, active=ids.T != 0))
-    torch.testing.assert_close(states[:1, 3:], model.read(ids[:1, 3:]))
+    states, last = reading.read_left_padded(model, ids)
+    torch.testing.assert_close((states, last), reading.read_stepwise(model, ids, active=ids.T != 0))
+    torch.testing.assert_close(states[:1, 3:], reading.read(model, ids[:1, 3:]))
 
 
 def test_match_lengths_by_hand():
@@ -65,15 +66,17 @@ def test_match_lengths_by_hand():
     assert match_lengths(torch.full((1, 30), 7), torch.tensor([[29]])).max() == MAX_MATCH
 
 
-def test_the_head_in_blocks_gives_the_same_gradient(model, monkeypatch):
+def test_predicting_in_blocks_gives_the_gradient_of_forward(model, monkeypatch):
     ids = torch.randint(20, 24, (5, 30), generator=torch.Generator().manual_seed(0))
 
-    def gradient():
-        return torch.autograd.grad(model(ids)[0][..., 21].sum(), list(model.parameters()))
+    def gradient(log_probs):
+        return torch.autograd.grad(log_probs[..., 21].sum(), list(model.parameters()))
 
-    whole = gradient()
-    monkeypatch.setitem(tinyreasoner.model.MAX_TABLE_CELLS, "cpu", 2000)
-    torch.testing.assert_close(gradient(), whole, atol=1e-4, rtol=1e-4)
+    whole = gradient(model(ids)[0][ids > 20])
+    for cells in (10**6, 1000):
+        monkeypatch.setitem(reading.MAX_TABLE_CELLS, "cpu", cells)
+        found = gradient(reading.predict(model, ids, reading.read(model, ids), ids > 20))
+        torch.testing.assert_close(found, whole, atol=1e-4, rtol=1e-4)
 
 
 def test_orthogonalize_evens_out_singular_values():

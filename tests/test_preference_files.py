@@ -5,7 +5,7 @@ from shelf.preference_files import read_preferences
 from shelf.preferences import from_group
 
 from tinyreasoner import InputError
-from tinyreasoner.settings import CommonSettings
+from tinyreasoner.run.settings import CommonSettings
 
 GOOD, BAD = "[SYMPY]1+1[CAPABILITY_STOP]2[CAPABILITY_STOP]Answer: 2", "Answer: 3"
 USER = {"role": "user", "content": "1+1?"}

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tinyreasoner import Example, InputError, demonstration, tasks
+from tinyreasoner import Example, InputError, tasks, transcript
 from tinyreasoner.capabilities import CAPABILITIES
 
 CALL = re.compile(r"\[SYMPY\](.*?)\[CAPABILITY_STOP\](.*?)\[CAPABILITY_STOP\]")
@@ -34,7 +34,7 @@ def test_a_puzzle_has_a_solution_and_each_try_subtracts_the_target(family):
         target, *given = numbers(example)
         assert len(set(given)) == 3 and set(given) <= set(range(2, 13))
         assert eval(example.answer) == target and accepts(family, example.prompt, example.answer)
-        assert demonstration.fault(example, 512) is None
+        assert transcript.fault(example, 512) is None
         tries = CALL.findall(example.completion)
         assert 1 <= len(set(tries)) == len(tries) <= tasks.task_named(family).max_calls
         for payload, result in tries:

@@ -1,9 +1,9 @@
 import pytest
 import torch
 
-from tinyreasoner import InputError, Sampler, demonstration, tasks
+from tinyreasoner import InputError, Sampler, tasks, transcript
 from tinyreasoner.rewards import is_right
-from tinyreasoner.sampler import choose
+from tinyreasoner.sampling.sampler import choose
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ def test_a_demonstration_has_the_mask_that_the_sampler_gives(tokenizer, scripted
             for index, piece in enumerate(pieces)
         )
         rollout = scripted(example.prompt, script)
-        assert demonstration.encode(example, tokenizer) == (
+        assert transcript.encode(example, tokenizer) == (
             rollout.ids.tolist(),
             rollout.mask.tolist(),
         )

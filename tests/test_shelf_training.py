@@ -14,11 +14,13 @@ from test_training import assert_same_run, grpo, metrics, sft, stop_at
 
 import train_grpo
 import train_sft
-from tinyreasoner import InputError, Sampler, checkpoint, demonstration, load, lora, replay
+from tinyreasoner import InputError, Sampler, load, replay, transcript
 from tinyreasoner.example import Example
-from tinyreasoner.noise import read_noisily
+from tinyreasoner.model import checkpoint, lora
+from tinyreasoner.model.predict_ahead import AheadHeads
+from tinyreasoner.model.reading import read
 from tinyreasoner.paths import SHIPPED_MODEL
-from tinyreasoner.predict_ahead import AheadHeads
+from tinyreasoner.sampling.noise import read_noisily
 
 SMALL = {"steps": 3, "batch_size": 3, "group_size": 4, "max_len": 160, "init": str(SHIPPED_MODEL)}
 SMALL |= {"threads": 1, "device": "cpu"}
@@ -113,7 +115,7 @@ def test_the_prompt_classifier_tells_prompts_apart(model, tokenizer):
     rows = [
         Example(f"{text} {n}", completion="a") for text in ("add", "WHY NOT") for n in range(20)
     ]
-    replies = [Reply(demonstration.encode(row, tokenizer), "add" in row.prompt) for row in rows]
+    replies = [Reply(transcript.encode(row, tokenizer), "add" in row.prompt) for row in rows]
     classifier = PromptClassifier(model)
     classifier.fit(replies)
     assert (classifier.probability(replies) > 0.5).tolist() == [reply.good for reply in replies]
@@ -182,10 +184,10 @@ def test_lora_changes_only_adapters_and_saves_a_plain_model(model, tmp_path):
 
 def test_heads_never_look_across_a_tool_result(model, tokenizer):
     completion = "[SYMPY]1[CAPABILITY_STOP]1[CAPABILITY_STOP]ab"  # two runs of three tokens
-    row = demonstration.encode(Example("q", completion=completion), tokenizer)
-    ids, mask = demonstration.pad([row], model.device)
-    states = model.read(ids[:, :-1]).detach().requires_grad_()
-    AheadHeads(2, 24)(model, states, ids, mask).backward()
+    row = transcript.encode(Example("q", completion=completion), tokenizer)
+    ids, mask = transcript.pad([row], model.device)
+    states = read(model, ids[:, :-1]).detach().requires_grad_()
+    AheadHeads(model, 2, 1.0)(states, ids, mask).backward()
     sources = tokenizer.decode(ids[:, :-1][states.grad.any(dim=2)])
     assert sources == "[REPLY][SYMPY][CAPABILITY_STOP]a"
 
@@ -201,7 +203,7 @@ def test_heads_with_no_weight_leave_sft_as_it_was(tmp_path):
 def test_sft_noise_starts_at_the_reply(model, tokenizer):
     ids = torch.tensor([tokenizer.encode("[BOS]ab[REPLY]cd")])
     same = torch.isclose(
-        read_noisily(model, ids, 0.5, torch.Generator()), model.read(ids), atol=1e-4
+        read_noisily(model, ids, 0.5, torch.Generator()), read(model, ids), atol=1e-4
     )
     assert same.all(dim=2).tolist() == [[True] * 3 + [False] * 3]
 

@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import pytest
 
-from tinyreasoner import InputError, demonstration, tasks
+from tinyreasoner import InputError, tasks, transcript
 from tinyreasoner.tasks import scenes, stories
 from tinyreasoner.tasks.reply import BadDraw
 from tinyreasoner.tasks.writer import Writer, sections
@@ -29,7 +29,7 @@ def test_examples_are_whole_usable_and_repeatable(family, wordings):
     assert len({example.prompt for example in made}) > 130
     for example in made:
         assert not re.search("[{}<>|]", example.prompt) and example.kind == family
-        assert demonstration.fault(example, 512) is None
+        assert transcript.fault(example, 512) is None
         if example.answer is None:
             assert "Answer:" not in example.completion
         else:

@@ -3,6 +3,7 @@
 import json
 import random
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -15,11 +16,12 @@ from conftest import command
 
 import train_grpo
 import train_sft
-from tinyreasoner import InputError, checkpoint, demonstration, load, replay, rewards
-from tinyreasoner.batches import Batches, QuestionSettings, by_length
+from tinyreasoner import InputError, load, replay, rewards, transcript
 from tinyreasoner.example import Example
+from tinyreasoner.model import checkpoint
 from tinyreasoner.paths import SHIPPED_MODEL
-from tinyreasoner.run import Run
+from tinyreasoner.run.batches import Batches, QuestionSettings, by_length
+from tinyreasoner.run.folder import Run, source_version
 
 SMALL = {"steps": 6, "batch_size": 3, "tasks": "operations", "threads": 1, "device": "cpu"}
 
@@ -74,6 +76,22 @@ def test_sft_learns_a_file(tmp_path, no_copy):
     assert (metrics(tmp_path)[0]["exact"], metrics(tmp_path)[-1]["exact"]) == (0, 1)
     config = json.loads((tmp_path / "config.json").read_text(encoding="utf-8"))
     assert config["recurrent_step"] == "plain PyTorch" and config["model"]["copy"] != no_copy
+    assert config.keys() >= {"commit", "edited"}
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+def test_the_commit_is_recorded_and_so_is_an_edit(tmp_path, monkeypatch):
+    def git(*words):
+        return subprocess.check_output(["git", *words], cwd=tmp_path, text=True).strip()
+
+    monkeypatch.setattr("tinyreasoner.run.folder.ROOT", tmp_path)
+    assert source_version() == {"commit": None, "edited": None}
+    (tmp_path / "a.py").write_text("1", encoding="utf-8")
+    git("init", "-q"), git("add", ".")
+    git("-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-qm", "a")
+    assert source_version() == {"commit": git("rev-parse", "HEAD"), "edited": False}
+    (tmp_path / "a.py").write_text("22", encoding="utf-8")
+    assert source_version() == {"commit": git("rev-parse", "HEAD"), "edited": True}
 
 
 def test_a_grpo_update_favours_the_better_reply(model, scripted):
@@ -169,9 +187,9 @@ def test_an_epoch_sees_each_row_once(tmp_path):
 
 
 def test_a_derailed_reply_teaches_only_its_start_and_to_stop(tokenizer):
-    row = demonstration.encode(Example("q", completion="Answer: 12"), tokenizer)
+    row = transcript.encode(Example("q", completion="Answer: 12"), tokenizer)
     for seed in range(50):
-        ids, mask = demonstration.derail(row, tokenizer, random.Random(seed))
+        ids, mask = transcript.derail(row, tokenizer, random.Random(seed))
         learnt = tokenizer.decode(token for token, is_learnt in zip(ids[1:], mask) if is_learnt)
         assert len(mask) == len(ids) - 1 and mask[-2:] == [False, True]
         assert learnt.endswith("[EOS]") and "Answer: 12".startswith(learnt[:-5])

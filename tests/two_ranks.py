@@ -8,9 +8,10 @@ import torch
 sys.path.append(str(Path(__file__).parents[1]))
 import train_grpo  # noqa: E402
 import train_sft  # noqa: E402
-from tinyreasoner import Sampler, demonstration, distributed, load  # noqa: E402
-from tinyreasoner.batches import Batches  # noqa: E402
-from tinyreasoner.run import Run  # noqa: E402
+from tinyreasoner import Sampler, load, transcript  # noqa: E402
+from tinyreasoner.run import distributed  # noqa: E402
+from tinyreasoner.run.batches import Batches  # noqa: E402
+from tinyreasoner.run.folder import Run  # noqa: E402
 
 
 def gradient(model):
@@ -20,8 +21,8 @@ def gradient(model):
 def gradients(examples, rollouts, advantages):
     """SFT's, and GRPO's for each row of `advantages`."""
     model, tokenizer = load()
-    rows = [demonstration.encode(example, tokenizer) for example in examples]
-    train_sft.backward(model, train_sft.AheadHeads(0, 1), rows, train_sft.Settings(), None)
+    rows = [transcript.encode(example, tokenizer) for example in examples]
+    train_sft.backward(model, rows, train_sft.Settings(), None)
     found = [gradient(model)]
     for row in advantages:
         train_grpo.backward(model, model, rollouts, row, train_grpo.Settings())

@@ -24,10 +24,11 @@ from tqdm import tqdm
 
 from tinyreasoner import InputError
 from tinyreasoner.capabilities import CAPABILITIES
-from tinyreasoner.checkpoint import write_atomically
+from tinyreasoner.model.checkpoint import write_atomically
+from tinyreasoner.objectives import ADVANTAGES, LOSSES
 from tinyreasoner.paths import DATA, PACKAGE, ROOT
-from tinyreasoner.resuming import checksum
 from tinyreasoner.rewards import REWARDS
+from tinyreasoner.run.resuming import checksum
 from tinyreasoner.tasks import FAMILIES
 
 from .results import record
@@ -161,5 +162,7 @@ def _call(job: Job, command: list[str]) -> str:
 @contextlib.contextmanager
 def undoing_extensions() -> Iterator[None]:
     """What one run's `--extend` registers must not reach the next."""
-    with patch.dict(CAPABILITIES), patch.dict(FAMILIES), patch.dict(REWARDS):
+    with contextlib.ExitStack() as stack:
+        for registry in (CAPABILITIES, FAMILIES, REWARDS, ADVANTAGES, LOSSES):
+            stack.enter_context(patch.dict(registry))
         yield

@@ -1,6 +1,8 @@
 """How much better than expected was a reply, or a token? Advantages carry no gradient."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -41,6 +43,14 @@ def _less(rewards: Tensor, baseline: Tensor) -> Tensor:
     """Exact zeros for a tied group, whose rounding error would otherwise be scaled up."""
     return (rewards - baseline).masked_fill((rewards == rewards[:, :1]).all(1, keepdim=True), 0)
 
+
+BY_GROUP: dict[str, Callable[[Tensor], Tensor]] = {
+    "grpo": standardized,
+    "grpo-batch-scale": partial(standardized, over_batch=True),
+    "centred": centred,
+    "rloo": leave_one_out,
+    "opmd": centred,
+}
 
 # Token advantages take a reward for each token. Tool results cost no discount.
 

@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from tinyreasoner import InputError
-from tinyreasoner.progress import EvaluatedSettings
-from tinyreasoner.resuming import OLDER_RL
-from tinyreasoner.settings import flag, option, type_of
+from tinyreasoner.objectives import ADVANTAGES, LOSSES
+from tinyreasoner.run.groups import GroupSettings
+from tinyreasoner.run.resuming import OLDER_RL
+from tinyreasoner.run.settings import flag, option, type_of
 
+from .advantages import BY_GROUP
 from .exploration import NOISE_SHAPES
 from .kl import ESTIMATES
 from .losses import AGGREGATIONS
@@ -25,30 +27,23 @@ ALGORITHMS = {
     "reinforce++": ("reinforce++", "clipped", 3, "token-mean", "k1", "reward", 0.001, 0),
     "mix": ("grpo", "clipped", 3, "token-mean", "k3-clamped", "loss", 0, 0.1),
 }
-NEED_A_GROUP = "grpo", "grpo-batch-scale", "centred", "rloo", "opmd", "reinforce++-baseline"
+NEED_A_GROUP = *BY_GROUP, "reinforce++-baseline"
+BY_TOKEN = "gae", "reinforce++"
+BUILT_IN = *NEED_A_GROUP, *BY_TOKEN
 # A file of settings may neither replace a run nor run code.
 NOT_IN_A_CONFIG = "config", "list", "print_config", "resume", "overwrite", "extend"
-ADDED_BY_A_RUN = "model", "processes", "recurrent_step"  # so that a run's config.json reads too
+ADDED_BY_A_RUN = "model", "processes", "recurrent_step", "commit", "edited"  # to config.json
 
 
 @dataclass
-class Settings(EvaluatedSettings):
+class Settings(GroupSettings):
+    MAIN = f"algorithm list {GroupSettings.MAIN}"
+
     out: str = option("runs/rl", "the run's folder")
-    init: str = option("runs/sft/model.pt", "the checkpoint to start from")
-    steps: int = option(120, "batches in all", low=1)
-    batch_size: int = option(16, "questions a step", low=1)
-    group_size: int = option(8, "replies to each question", low=1)
-    reward: str = option("right", "what a reply earns, if --extend has added another")
-    epochs: int = option(1, "updates on each batch", low=1)
-    lora: int = option(0, "train only adapters of this rank; 0 trains all", high=256)
+    algorithm: str = option("grpo", "sets defaults: see --list", choices=tuple(ALGORITHMS))
+    list: bool = option(False, "print the table of algorithms, and stop")
 
-    temperature: float = option(1.0, "of sampling", low=0.01, high=100)
-    noise_std: float = option(0.1, "of the noise added to the hidden state")
-    noise_shape: str = option("even", "see shelf/exploration.py", choices=tuple(NOISE_SHAPES))
-    untied_target: float = option(0.0, "adapt the noise to untie this share of groups", high=1)
-    clean_replay: bool = option(False, "leave the noise out of the update, which biases it")
-
-    advantage: str = option("grpo", "its kind", choices=(*NEED_A_GROUP, "gae", "reinforce++"))
+    advantage: str = option("grpo", f"{', '.join(BUILT_IN)}, or your own", topic="advantage")
     opmd_baseline: str = option("mean", "of OPMD's advantage", choices=("mean", "logavgexp"))
     baseline_tau: float = option(1.0, "of the logavgexp baseline", low=1e-6)
     gamma: float = option(1.0, "the discount for each token", high=1)
@@ -56,30 +51,31 @@ class Settings(EvaluatedSettings):
     critic_learning_rate: float = option(1e-3, "Adam's rate for the critic")
     value_clip: float = option(0.5, "how far a value may move on one batch")
 
-    policy_loss: str = option("clipped", "its kind", choices=("clipped", "opmd"))
-    clip: float = option(0.2, "how far from 1 a probability ratio may earn", high=1)
+    policy_loss: str = option("clipped", "clipped, opmd, or your own", topic="loss")
     clip_high: float = option(0.0, "another --clip for rises alone; DAPO's is 0.28")
     dual_clip: float = option(0.0, "a cap above 1 on a bad token's ratio; 0 is none")
     tau: float = option(1.0, "of OPMD's loss")
     aggregation: str = option("token-mean", "of token losses", choices=AGGREGATIONS)
     norm_length: int = option(32, "the constant of seq-mean-token-sum-norm", low=1)
     entropy_weight: float = option(0.0, "of a bonus for doubt")
+    lora: int = option(0, "train only adapters of this rank; 0 trains all", high=256)
 
-    kl: str = option("k3-clamped", "the estimate of KL", choices=tuple(ESTIMATES))
+    kl: str = option("k3-clamped", "the estimate of KL", choices=tuple(ESTIMATES), topic="KL")
     kl_as: str = option("loss", "where KL acts", choices=("loss", "reward"))
-    kl_weight: float = option(0.02, "of the pull back to the start")
     kl_times_ratio: bool = option(False, "weight the KL loss by the probability ratio")
     kl_target: float = option(0.0, "adapt --kl-weight to hold KL here; 0 leaves it fixed")
     kl_horizon: int = option(2000, "replies over which --kl-weight adapts", low=1)
 
-    expert_weight: float = option(0.0, "MIX's mu: the share of the loss that is SFT", high=1)
+    expert_weight: float = option(0.0, "mu: the share of the loss that is SFT", high=1, topic="MIX")
     expert_ratio: float = option(0.1, "share of a batch that is demonstrations", 0.001, 0.99)
     expert_data: str = option("", "a file of demonstrations, if not generated ones")
 
-    config: str = option("", "a JSON file of settings, which flags override")
+    clean_replay: bool = option(False, "leave the noise out of the update: a bias", topic="noise")
+    noise_shape: str = option("even", "see shelf/exploration.py", choices=tuple(NOISE_SHAPES))
+    untied_target: float = option(0.0, "adapt the noise to untie this share of groups", high=1)
+
+    config: str = option("", "a JSON file of settings, which flags override", topic="the run")
     print_config: bool = option(False, "print the resolved settings as JSON, and stop")
-    list: bool = option(False, "print the table of algorithms, and stop")
-    algorithm: str = option("grpo", "sets defaults: see --list", choices=tuple(ALGORITHMS))
 
     @classmethod
     def from_flags(cls, given: dict[str, Any]) -> "Settings":
@@ -101,6 +97,8 @@ class Settings(EvaluatedSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if not self.extend:
+            self.check_names()
         if self.group_size < 2 and self.advantage in NEED_A_GROUP:
             raise InputError(f"--group-size must be at least 2 for --advantage {self.advantage}")
         if 0 < self.dual_clip <= 1:
@@ -108,13 +106,22 @@ class Settings(EvaluatedSettings):
         if self.kl_target and self.batch_size * self.group_size >= 5 * self.kl_horizon:
             raise InputError("--kl-horizon must be over a fifth of a batch's replies")
 
+    def check_names(self) -> None:
+        """With --extend, these are known only once its files have run."""
+        names = {"advantage": [*BUILT_IN, *ADVANTAGES], "policy_loss": ["clipped", "opmd", *LOSSES]}
+        for name, known in names.items():
+            if getattr(self, name) not in known or len(set(known)) < len(known):
+                raise InputError(
+                    f"{flag(name)} must be one of {', '.join(known)}; --extend adds new names"
+                )
+
     def unused(self) -> dict[str, str]:
         """The settings that have no effect beside the others, and what each would need."""
         gae, opmd, kl = self.advantage == "gae", self.advantage == "opmd", self.kl_weight > 0
         rules = [
             ("opmd_baseline", opmd, "--advantage opmd"),
             ("baseline_tau", opmd and self.opmd_baseline != "mean", "--opmd-baseline logavgexp"),
-            ("gamma", self.advantage not in NEED_A_GROUP, "--advantage gae or reinforce++"),
+            ("gamma", self.advantage in BY_TOKEN, "--advantage gae or reinforce++"),
             ("lam critic_learning_rate value_clip", gae, "--advantage gae"),
             ("clip clip_high dual_clip", self.policy_loss == "clipped", "--policy-loss clipped"),
             ("tau", self.policy_loss == "opmd", "--policy-loss opmd"),

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from tinyreasoner import Rollout, TinyReasonerModel
-from tinyreasoner.batches import by_length
+from tinyreasoner.run.batches import by_length
 
 
 class Critic(nn.Module):

@@ -4,8 +4,9 @@ import torch
 from torch import Tensor
 
 from tinyreasoner import TinyReasonerModel
-from tinyreasoner.noise import NoiseRecord
-from tinyreasoner.rollout import Draft
+from tinyreasoner.model.reading import read_left_padded
+from tinyreasoner.sampling.draft import Draft
+from tinyreasoner.sampling.noise import NoiseRecord
 
 
 class QuestionOnly(NoiseRecord):
@@ -39,7 +40,7 @@ class ScaledToSpread(NoiseRecord):
             ids = torch.nn.utils.rnn.pad_sequence(
                 list(map(torch.tensor, questions)), batch_first=True, padding_side="left"
             )
-            _, state = self.model.read_left_padded(ids.to(self.device))
+            _, state = read_left_padded(self.model, ids.to(self.device))
             stacked = torch.stack([torch.stack(layer) for layer in state])
             self.spread = stacked.std(dim=2, correction=0, keepdim=True)  # (layers, 2, 1, width)
         return noise * self.spread

@@ -1,11 +1,14 @@
 """BCO's distribution matching, for when good and bad replies answer different kinds of prompt."""
 
+from functools import partial
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
 from tinyreasoner import InputError, TinyReasonerModel
+from tinyreasoner.model.reading import read
 from tinyreasoner.tokenizer import PAD
 
 from .preferences import Reply
@@ -18,7 +21,7 @@ class PromptClassifier(nn.Linear):
 
     def __init__(self, reference: TinyReasonerModel) -> None:
         super().__init__(reference.lstm.hidden_size, 1, device=reference.device)
-        self.read = reference.read
+        self.read = partial(read, reference)
 
     @torch.no_grad()
     def embed(self, replies: list[Reply]) -> Tensor:

@@ -6,14 +6,15 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tinyreasoner import CharTokenizer, InputError, demonstration
+from tinyreasoner import CharTokenizer, InputError, transcript
 from tinyreasoner.datafiles import keep_usable
 from tinyreasoner.datafiles.cells import as_text, chat, is_blank
 from tinyreasoner.datafiles.formats import read_table
-from tinyreasoner.datafiles.records import column_key
+from tinyreasoner.datafiles.tables import column_key
 from tinyreasoner.example import Example
 from tinyreasoner.lookalikes import warn_of_unknown
-from tinyreasoner.settings import CommonSettings
+from tinyreasoner.run.settings import CommonSettings
+from tinyreasoner.tasks import require_demonstrated_tools
 
 from .preferences import Preference, Reply
 
@@ -60,15 +61,15 @@ def read_preferences(path: str, settings: CommonSettings) -> list[Preference]:
 
     def fault(row: _Row) -> str | None:
         examples = [example for example, _, _ in row.replies]
-        faults = [demonstration.fault(e, settings.max_len, settings.max_calls) for e in examples]
+        for example in examples:
+            require_demonstrated_tools(example._replace(place=row.place))
+        faults = [transcript.fault(e, settings.max_len, settings.max_calls) for e in examples]
         return next(filter(None, faults), None) if examples[0].prompt else "no prompt"
 
     rows = keep_usable(path, rows, fault)
     warn_of_unknown(e.prompt + e.completion for row in rows for e, _, _ in row.replies)
     return [
-        tuple(
-            Reply(demonstration.encode(e, tokenizer), good, known, e) for e, good, known in replies
-        )
+        tuple(Reply(transcript.encode(e, tokenizer), good, known, e) for e, good, known in replies)
         for _, replies in rows
     ]
 

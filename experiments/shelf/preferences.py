@@ -4,8 +4,8 @@ from itertools import islice, product
 from typing import NamedTuple
 
 from tinyreasoner import Example, Rollout
-from tinyreasoner.demonstration import Demonstration
 from tinyreasoner.rewards import score
+from tinyreasoner.transcript import Demonstration
 
 PAIRS_A_GROUP = 4
 

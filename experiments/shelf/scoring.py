@@ -5,17 +5,18 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from tinyreasoner import TinyReasonerModel, demonstration
-from tinyreasoner.batches import by_length
-from tinyreasoner.demonstration import Demonstration
+from tinyreasoner import TinyReasonerModel, transcript
+from tinyreasoner.model.reading import predict, read
+from tinyreasoner.run.batches import by_length
+from tinyreasoner.transcript import Demonstration
 
 
 def token_log_probs(
     model: TinyReasonerModel, rows: Sequence[Demonstration]
 ) -> tuple[Tensor, Tensor]:
     """Log-probabilities (rows, longest - 1), and their mask. Tool results score 0."""
-    ids, mask = demonstration.pad(list(rows), model.device)
-    log_probs = model.predict(ids[:, :-1], model.read(ids[:, :-1]), mask)
+    ids, mask = transcript.pad(list(rows), model.device)
+    log_probs = predict(model, ids[:, :-1], read(model, ids[:, :-1]), mask)
     chosen = log_probs.gather(1, ids[:, 1:][mask][:, None])
     return chosen.new_zeros(mask.shape).masked_scatter(mask, chosen), mask
 

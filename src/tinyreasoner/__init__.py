@@ -5,13 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .capabilities import dispatch_capability as dispatch_capability
-    from .checkpoint import load as load
     from .errors import InputError as InputError
     from .example import Example as Example
     from .model import TinyReasonerModel as TinyReasonerModel
+    from .model.checkpoint import load as load
+    from .policy import hidden_states as hidden_states
     from .policy import replay as replay
     from .rollout import Rollout as Rollout
-    from .sampler import Sampler as Sampler
+    from .rollout import load_rollouts as load_rollouts
+    from .rollout import save_rollouts as save_rollouts
+    from .sampling.sampler import Sampler as Sampler
     from .tasks import Task as Task
     from .tokenizer import CharTokenizer as CharTokenizer
 
@@ -20,12 +23,15 @@ _MODULE_OF = {
     "Example": "example",
     "InputError": "errors",
     "Rollout": "rollout",
-    "Sampler": "sampler",
+    "Sampler": "sampling.sampler",
     "Task": "tasks",
     "TinyReasonerModel": "model",
     "dispatch_capability": "capabilities",
-    "load": "checkpoint",
+    "load": "model.checkpoint",
+    "hidden_states": "policy",
+    "load_rollouts": "rollout",
     "replay": "policy",
+    "save_rollouts": "rollout",
 }
 __all__ = list(_MODULE_OF)
 

@@ -15,11 +15,11 @@ class InputError(ValueError):
 
 
 @contextmanager
-def blaming(culprit: str, *expected: type[Exception]) -> Iterator[None]:
+def blaming(culprit: str, expected: type[Exception] = InputError) -> Iterator[None]:
     """Wraps a call of the user's own code, such as a reward, to say which failed and where."""
     try:
         yield
-    except (InputError, *expected):
+    except (InputError, expected):
         raise
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)

@@ -7,7 +7,7 @@ from typing import Any
 
 from .example import Example
 from .rollout import Rollout
-from .sampler import Sampler
+from .sampling.sampler import Sampler
 
 ROWS_AT_ONCE = 256
 

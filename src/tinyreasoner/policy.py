@@ -2,6 +2,7 @@
 
 Sampling asks this a token at a time and with no gradient. `replay` asks again for whole rollouts,
 with gradient, and must get the same numbers: same ids, same temperature, same noise.
+`reference.replay` does that in a few lines, and this is the same for a batch.
 """
 
 from collections.abc import Sequence
@@ -10,11 +11,11 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from .model import State, TinyReasonerModel, rule_out
+from .model import TinyReasonerModel
+from .model.copy_head import rule_out
+from .model.reading import State, predict, read, read_left_padded, read_stepwise
 from .rollout import Rollout
-from .tokenizer import PAD
-
-TOKENS_AT_ONCE = 12288  # to replay in one piece, which bounds the memory of an update
+from .tokenizer import PAD, CharTokenizer
 
 
 def replay(model: TinyReasonerModel, rollouts: Sequence[Rollout]) -> Tensor:
@@ -29,7 +30,7 @@ def choices(model: TinyReasonerModel, rollouts: Sequence[Rollout]) -> tuple[Tens
     """Log-probabilities of what was chosen (tokens,), and of all else (tokens, vocabulary)."""
     tokens = torch.cat([r.ids[1:][r.mask] for r in rollouts]).to(model.device)
     temperatures = torch.cat([torch.full_like(r.log_probs, r.temperature or 1) for r in rollouts])
-    logits = model.predict(*reread(model, rollouts))
+    logits = predict(model, *reread(model, rollouts))
     log_probs = tempered(logits, temperatures.to(model.device)[:, None])
     return log_probs.gather(1, tokens[:, None])[:, 0], log_probs
 
@@ -45,10 +46,10 @@ def reread(model: TinyReasonerModel, rollouts: Sequence[Rollout]) -> tuple[Tenso
 
     ids, states, rows, state = read_questions(model, questions, None if noise is None else noise[0])
     if noise is None and not replies.is_cuda:  # torch's own loop is faster, but cuDNN's rounds
-        reply_states = model.read(replies[:, :-1], state)
+        reply_states = read(model, replies[:, :-1], state)
     else:
         later_noise = None if noise is None else noise[1:]
-        reply_states, _ = model.read_stepwise(replies[:, :-1], state, later_noise)
+        reply_states, _ = read_stepwise(model, replies[:, :-1], state, later_noise)
     return (
         torch.cat([ids[rows], replies[:, :-1]], dim=1),
         torch.cat([states.index_select(0, rows), reply_states], dim=1),
@@ -68,7 +69,7 @@ def read_questions(
     indices = [distinct.setdefault(tuple(question), len(distinct)) for question in questions]
     longest = max(map(len, distinct))
     ids = torch.tensor([(PAD,) * (longest - len(q)) + q for q in distinct], device=model.device)
-    states, state = model.read_left_padded(ids)
+    states, state = read_left_padded(model, ids)
     states = states * (ids != PAD)[:, :, None]  # the first key looks back at zeros, padded or not
     rows = torch.tensor(indices, device=model.device)
     state = [(h.index_select(0, rows), c.index_select(0, rows)) for h, c in state]
@@ -89,6 +90,26 @@ def stack_noise(
         if rollout.noise is not None:
             noise[: len(rollout.noise), :, :, row] = rollout.noise
     return noise
+
+
+@torch.no_grad()
+def hidden_states(model: TinyReasonerModel, transcript: Rollout | str) -> Tensor:
+    """Each layer's output for each token: (layers, length, width). A rollout brings its noise."""
+    noise: dict[int, Tensor] = {}  # by the position that it precedes
+    if isinstance(transcript, str):
+        ids = torch.tensor(CharTokenizer().encode(transcript), dtype=torch.long)
+    else:
+        ids = transcript.ids
+        if transcript.noise is not None:
+            noise = dict(enumerate(transcript.noise.to(model.device), transcript.reply_start))
+    h = c = torch.zeros(model.lstm.num_layers, model.lstm.hidden_size, device=model.device)
+    outputs = h.new_empty(len(h), len(ids), h.shape[1])
+    for at, embedded in enumerate(model.embedding(ids.to(model.device))):
+        if at in noise:
+            h, c = h + noise[at][:, 0], c + noise[at][:, 1]
+        _, (h, c) = model.lstm(embedded[None], (h, c))
+        outputs[:, at] = h
+    return outputs
 
 
 def tempered(logits: Tensor, temperature: Tensor | float) -> Tensor:

@@ -34,12 +34,6 @@ def is_right(rollout: Rollout, expected: str | None) -> bool:
 REWARDS: dict[str, Callable[[Rollout, str | None], float]] = {"right": is_right}
 
 
-def require_reward(name: str) -> None:
-    if name not in REWARDS:
-        known = ", ".join(REWARDS)
-        raise InputError(f"--reward: none is called {name!r}; there is {known}. See --extend")
-
-
 def score(rollouts: Sequence[Rollout], reward: str = "right") -> Tensor:
     """What each rollout earns under the named reward: (rollouts,)."""
     earned = []

@@ -1,25 +1,20 @@
-"""A transcript: who wrote each token, which calls were made, and what the answer is.
+"""A finished reply, with all that is needed to score it, replay it and store it."""
 
-    [BOS]What is 6 times 7?[REPLY]    the question      mask 0
-    [SYMPY]6*7[CAPABILITY_STOP]       the model         mask 1
-    42[CAPABILITY_STOP]               the tool          mask 0
-    Answer: 42[EOS]                   the model         mask 1
-
-Only tokens with mask 1 earn gradient: the model is not credited with what it was told.
-"""
-
-from collections import deque
-from collections.abc import Callable, Iterable
+import io
+import pickle
+from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from .capabilities import UNKNOWN_TOOL, missing_tool
+from .errors import InputError
 from .example import Example
-from .tasks.refusals import apologies
-from .tokenizer import ANSWER_MARKER, EOS, PAD, REPLY, STOP, TOOL_OF, CharTokenizer
+from .model import checkpoint
+from .tokenizer import REPLY, TOOL_OF
 
 MAX_CALLS = 8  # unless a task or the caller says otherwise
 FINISHES = "eos", "max_len", "max_calls", "prompt_too_long"
@@ -65,81 +60,23 @@ def require_tools(rollouts: Iterable[Rollout]) -> None:
                 raise missing_tool(min(meant), "the model")
 
 
-class Draft:
-    """A rollout while it is being written."""
+def save_rollouts(path: str | Path, rollouts: Iterable[Rollout]) -> None:
+    """As tensors and plain data, so that reading them back never runs code."""
+    rows = [
+        vars(r) | {"calls": list(map(tuple, r.calls)), "example": r.example._asdict()}
+        for r in rollouts
+    ]
+    try:
+        saved = checkpoint.to_bytes({"format_version": checkpoint.FORMAT_VERSION, "rollouts": rows})
+        torch.load(io.BytesIO(saved), weights_only=True)
+    except (pickle.PickleError, AttributeError, TypeError) as error:
+        raise InputError("cannot save an example whose info is more than plain data") from error
+    checkpoint.write_atomically(Path(path), saved)
 
-    def __init__(
-        self,
-        example: Example,
-        tokenizer: CharTokenizer,
-        dispatch: Callable[[str, str], str],
-        max_len: int,
-        max_calls: int,
-        stop_at_eos: bool,
-    ) -> None:
-        self.example, self.tokenizer, self.dispatch = example, tokenizer, dispatch
-        self.max_len, self.max_calls, self.stop_at_eos = max_len, max_calls, stop_at_eos
-        self.ids = tokenizer.encode_prompt(example.prompt)
-        self.chosen: list[int] = []  # positions in ids
-        self.log_probs: list[float] = []
-        self.calls: list[Call] = []
-        self.call_start: int | None = None  # position of the open call's tool token
-        self.injected: deque[int] = deque()  # the part of a tool's result not yet read
-        self.finish = "prompt_too_long" if len(self.ids) >= max_len else ""
 
-    @property
-    def steps(self) -> int:
-        """How many tokens follow `[REPLY]`."""
-        return len(self.ids) - self.chosen[0]
-
-    def advance(self, sampled: int, log_prob: float) -> int:
-        """Add one token and return it: the sampled one, unless a tool's result is waiting."""
-        if self.finish:
-            return PAD
-        if self.injected:
-            self.ids.append(self.injected.popleft())
-        else:
-            self.chosen.append(len(self.ids))
-            self.log_probs.append(log_prob)
-            self.ids.append(sampled)
-            self._react(sampled)
-        if len(self.ids) == self.max_len:
-            self.finish = self.finish or "max_len"
-        return self.ids[-1]
-
-    def _react(self, token: int) -> None:
-        if token == EOS and self.stop_at_eos:
-            self.finish = "eos"
-        elif self.call_start is None and token in TOOL_OF:
-            self.call_start = len(self.ids) - 1
-            if len(self.calls) == self.max_calls:
-                self.finish = "max_calls"
-        elif self.call_start is not None and token == STOP:
-            tool = TOOL_OF[self.ids[self.call_start]]
-            payload = self.tokenizer.decode(self.ids[self.call_start + 1 : -1])
-            result = self.dispatch(tool, payload)
-            self.calls.append(Call(tool, payload, result))
-            self.injected.extend([*self.tokenizer.encode_text(result), STOP])
-            self.call_start = None
-
-    def close(self, temperature: float, noise: Tensor | None) -> Rollout:
-        mask = torch.zeros(len(self.ids), dtype=torch.bool)
-        mask[self.chosen] = True
-        # Only the model's own words count: a marker in the question or in a result is none.
-        own_words = self.tokenizer.decode([self.ids[position] for position in self.chosen[:-1]])
-        words, *answers = own_words.split(ANSWER_MARKER)
-        ended = self.finish == "eos"
-        apologised = self.call_start is None and words.rstrip().endswith(apologies())
-        return Rollout(
-            ids=torch.tensor(self.ids),
-            mask=mask[1:],
-            log_probs=torch.tensor(self.log_probs),
-            temperature=temperature,
-            noise=noise,
-            calls=self.calls,
-            text=self.tokenizer.decode(self.ids),
-            answer=answers[0].strip() if ended and len(answers) == 1 else None,
-            refused=ended and apologised and not answers,
-            finish=self.finish,
-            example=self.example,
-        )
+def load_rollouts(path: str | Path) -> list[Rollout]:
+    if (rows := checkpoint.read(path).get("rollouts")) is None:
+        raise InputError(f"{path} holds no rollouts")
+    for row in rows:
+        row.update(calls=[Call(*call) for call in row["calls"]], example=Example(**row["example"]))
+    return [Rollout(**row) for row in rows]

@@ -27,8 +27,6 @@ _CONTROL_PATTERN = re.compile("(" + "|".join(map(re.escape, CONTROL_TOKENS)) + "
 
 
 class CharTokenizer:
-    pad_token_id, bos_token_id, reply_token_id = PAD, BOS, REPLY
-    eos_token_id, unk_token_id, stop_token_id = EOS, UNK, STOP
     itos = dict(enumerate(CONTROL_TOKENS + CHARACTERS))
     stoi = {token: index for index, token in itos.items()}
     vocab_size = len(itos)

@@ -5,26 +5,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import Any
 
 from ..errors import InputError
 from ..example import Example
-from ..lookalikes import warn_of_unknown
-from .answers import NUMBER_WITH_WORDS, clean_answer, decimal_marks
+from .answers import clean_answer, decimal_marks
 from .cells import as_info, as_text, chat, is_blank
 from .formats import read_table
-from .records import Record, column_key
-
-if TYPE_CHECKING:
-    from ..settings import CommonSettings
-
-
-class _Placed(Protocol):
-    @property
-    def place(self) -> str: ...
-
-
-Row = TypeVar("Row", bound=_Placed)
+from .tables import Record, column_key
 
 
 def read_examples(
@@ -57,25 +45,8 @@ def read_examples(
     return examples
 
 
-def read_usable(
-    settings: "CommonSettings", fault: Callable[[Example], str | None]
-) -> list[Example]:
-    """The rows of --data in which `fault` finds none, with a warning of anything odd in them."""
-    path = settings.data
-    rows = read_examples(path, settings.prompt_column, settings.answer_column, settings.encoding)
-    usable = keep_usable(path, rows, lambda row: fault(row) if row.prompt else "no prompt")
-    if worded := [row for row in usable if NUMBER_WITH_WORDS.fullmatch(row.answer or "")]:
-        print(
-            f"warning: {path}: {len(worded)} answers are more than a number, and match only that "
-            f"exact text ({worded[0].place}: {worded[0].answer})",
-            file=sys.stderr,
-        )
-    warn_of_unknown(row.prompt + row.completion for row in usable)
-    return usable
-
-
-def keep_usable(path: str, rows: list[Row], fault: Callable[[Row], str | None]) -> list[Row]:
-    """The rows that have no fault. The others are reported, by cause."""
+def keep_usable(path: str, rows: list[Any], fault: Callable[[Any], str | None]) -> list[Any]:
+    """The rows that have no fault. The others are reported, by cause and `place`."""
     usable, skipped = [], defaultdict(list)
     for row in rows:
         if cause := fault(row):

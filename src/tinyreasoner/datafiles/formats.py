@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from .records import Record, Table, column_key
-from .tables import read_csv
+from .tables import Record, Table, column_key, read_csv
 
 MAX_FILE_BYTES = 500_000_000
 

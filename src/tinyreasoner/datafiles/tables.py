@@ -6,11 +6,28 @@ import re
 import sys
 from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from ..errors import InputError
-from .records import Record, Table, column_key
 
 MAX_TITLE_LINES = 20
+
+
+class Record(NamedTuple):
+    place: str  # such as "line 7"
+    cells: dict[str, Any]
+
+
+class Table(NamedTuple):
+    """What every format is read into."""
+
+    records: Iterator[Record]
+    separator: str = ""  # of a CSV or TSV file
+
+
+def column_key(name: str) -> str:
+    """Columns are found whatever their case and spacing."""
+    return "".join(name.lower().replace("_", " ").split()).removeprefix("\ufeff")
 
 
 def read_csv(path: Path, text: str, columns: Collection[str]) -> Table:

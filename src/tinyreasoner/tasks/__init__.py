@@ -4,7 +4,7 @@ import contextlib
 import copy
 import re
 
-from ..capabilities import Tools, check_names
+from ..capabilities import CAPABILITIES, Tools, check_names, missing_tool
 from ..errors import InputError, blaming
 from ..example import Example
 from ..tokenizer import TOOL_OF, CharTokenizer
@@ -19,7 +19,6 @@ from . import (
     refusals,
     spelling,
     stories,
-    variations,
 )
 from .checker import check_answer
 from .reply import BadDraw
@@ -38,7 +37,7 @@ FAMILIES: dict[str, Task | tuple] = {  # a plain tuple is a Task's first fields
     "spelling": Task(spelling.make, 2),
     "stories": Task(stories.make, 52),
     "refusals": Task(refusals.make, 4),
-    "variations": Task(variations.make, 30),
+    "variations": Task(stories.make_variation, 30),
     "signs": puzzles.SIGNS.task(),
     "countdown": puzzles.COUNTDOWN.task(),
 }
@@ -59,6 +58,12 @@ def tools_for(example: Example) -> Tools:
         tools = dict(make_tools(copy.deepcopy(example)))
     check_names(tools)
     return tools
+
+
+def require_demonstrated_tools(example: Example) -> None:
+    for tool in TOOL_OF.values():
+        if f"[{tool}]" in example.completion and tool not in {*CAPABILITIES, *tools_for(example)}:
+            raise missing_tool(tool, f"the demonstration of {example.place or example.kind}")
 
 
 def generate(
@@ -96,7 +101,7 @@ def parse_weights(tasks: str, wordings: str = "all") -> dict[str, float]:
             raise InputError("--wordings basic has only the family `operations`: drop --tasks")
         return {"operations": 1}
     if not tasks:
-        return {name: weight for name in FAMILIES if (weight := task_named(name).weight)}
+        return {name: share for name in FAMILIES if (share := task_named(name).weight)}
     weights = {}
     for item in tasks.split(","):
         name, _, weight = item.strip().partition("=")

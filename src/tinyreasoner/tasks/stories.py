@@ -23,6 +23,11 @@ def make(writer: Writer) -> Example:
     return demonstrate(writer, pick_plot(writer, "stories"))
 
 
+def make_variation(writer: Writer) -> Example:
+    """Stories that defeat keywords: needless numbers, misleading cues, many questions a scene."""
+    return demonstrate(writer, pick_plot(writer, "variations"))
+
+
 def demonstrate(writer: Writer, plot: Plot) -> Example:
     text = _tell(writer, plot)
     forms = dict(NUMBER_SLOT.findall(text))  # in the order of the telling

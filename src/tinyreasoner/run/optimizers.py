@@ -13,12 +13,16 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from ..errors import InputError
+
 Optimizers = dict[str, torch.optim.Optimizer]  # by the names under which a run saves them
 
 
 def make_optimizers(trained: nn.Module, name: str, weight_decay: float = 0.0) -> Optimizers:
     """Muon takes the matrices inside the model, and leaves its two ends and vectors to Adam."""
     if name == "adam":
+        if weight_decay:
+            raise InputError("--weight-decay needs --optimizer muon")
         return {"optimizer": torch.optim.Adam(trained.parameters())}
     inner = {
         parameter: parameter.ndim == 2 and ("lstm" in path or "copy_head" in path)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import parametrize
 
-from .model import TinyReasonerModel
+from .network import TinyReasonerModel
 
 
 class Adapter(nn.Module):
@@ -21,6 +21,13 @@ class Adapter(nn.Module):
 
     def forward(self, weight: Tensor) -> Tensor:
         return weight + self.b @ self.a
+
+
+def with_reference(model: TinyReasonerModel, rank: int) -> dict[str, Any]:
+    """Parts for an RL run to save, among them a frozen `reference`. At rank 0 there is no LoRA."""
+    return (
+        attach(model, rank) if rank else {"reference": copy.deepcopy(model).requires_grad_(False)}
+    )
 
 
 def attach(model: TinyReasonerModel, rank: int) -> dict[str, Any]:

@@ -3,12 +3,13 @@
 import torch
 from torch import Tensor
 
-from .model import TinyReasonerModel
-from .policy import replay
-from .rollout import Rollout
-from .tokenizer import EOS, STOP, TOOL_OF, CharTokenizer
+from ..model import TinyReasonerModel
+from ..policy import replay
+from ..rollout import Rollout
+from ..tokenizer import EOS, CharTokenizer
+from ..transcript import CALL, RESULT, WORDS, place_after, places
 
-CALL, RESULT, PLAIN = "\033[36m", "\033[33m", "\033[0m"  # cyan, yellow
+CYAN, YELLOW, PLAIN = "\033[36m", "\033[33m", "\033[0m"
 UNFINISHED = {
     "max_len": "(out of room: try a larger --max-len)",
     "max_calls": "(stopped after too many calls)",
@@ -19,18 +20,12 @@ CONTEXT = 6  # tokens shown on each side of a copied one
 
 def render(rollout: Rollout, tokenizer: CharTokenizer, colour: bool) -> str:
     """The reply, with a line for each call: `[SYMPY] 6*7 -> 42`."""
-    call, result, plain = (CALL, RESULT, PLAIN) if colour else ("", "", "")
-    start = rollout.reply_start
-    text, in_call = "", False
-    for token, chosen in zip(rollout.ids[start + 1 :].tolist(), rollout.mask[start:].tolist()):
-        if token in TOOL_OF and not in_call:
-            text, in_call = f"{text}{call}{tokenizer.itos[token]} ", True
-        elif token == STOP and in_call:
-            text, in_call = f"{text}{plain} -> {result}", False
-        elif token == STOP and not chosen:
-            text += f"{plain}\n"
-        elif token != EOS:
-            text += tokenizer.itos[token]
+    cyan, yellow, plain = (CYAN, YELLOW, PLAIN) if colour else ("", "", "")
+    reply, text = rollout.ids[rollout.reply_start + 1 :].tolist(), ""
+    for token, place in zip(reply, places(reply)):
+        spelt = "" if token == EOS else tokenizer.itos[token]
+        openings = {CALL: f"{cyan}{spelt} ", RESULT: f"{plain} -> {yellow}", WORDS: f"{plain}\n"}
+        text += spelt if (after := place_after(place, token)) == place else openings[after]
     return f"{text}{plain}\n{UNFINISHED.get(rollout.finish, '')}".strip()
 
 
@@ -42,14 +37,15 @@ def explain(
     chosen = [False, *rollout.mask.tolist()]
     log_probs, shares = iter(rollout.log_probs.tolist()), iter(pointer_shares(model, rollout))
     lines = [f"{'at':>4}  {'token':<21}{'writer':<10}mask  probability  copied from"]
-    for at, token in enumerate(ids):
-        writer = "question" if at <= start else "model" if chosen[at] else "tool"
+    others = ["tool" if place == RESULT else "prefix" for place in places(ids[start + 1 :])]
+    for at, (token, other) in enumerate(zip(ids, ["question"] * (start + 1) + others)):
+        writer = "model" if chosen[at] else other
         line = f"{at:>4}  {tokenizer.itos[token]!r:<21}{writer:<10}{int(chosen[at]):>4}"
         if chosen[at]:
             line += f"{torch.e ** next(log_probs):>13.3f}"
             if (row := next(shares, None)) is not None:
                 line += describe_source(row, rollout.ids[: at + 1], tokenizer)
-        tint = {"model": CALL, "tool": RESULT}.get(writer) if colour else None
+        tint = {"model": CYAN, "tool": YELLOW}.get(writer) if colour else None
         lines.append(f"{tint}{line}{PLAIN}" if tint else line)
     return "\n".join([*lines, UNFINISHED.get(rollout.finish, ""), rollout.text])
 

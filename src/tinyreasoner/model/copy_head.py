@@ -20,13 +20,19 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .tokenizer import FIRST_WRITABLE, PAD
+from ..tokenizer import FIRST_WRITABLE, PAD
 
 HERE, AHEAD = KEY_PARTS = 64, 32  # sizes of key and key'
 KEY_SIZE = HERE + AHEAD
 LOOK_AHEAD = 10
 MAX_MATCH = 12
 NEVER = -1e9  # a log-probability of zero that, unlike -inf, is safe to multiply by 0
+
+
+def rule_out(scores: Tensor) -> Tensor:
+    """Forbid `[PAD]`, `[BOS]` and `[REPLY]` in the model itself, so sampling and replay agree."""
+    scores[..., :FIRST_WRITABLE] = NEVER
+    return scores
 
 
 class CopyHead(nn.Module):
@@ -76,7 +82,7 @@ class CopyHead(nn.Module):
         shares = self.share_out(torch.cat([logits, scores], dim=2))
         written, copied = shares.split([logits.shape[2], ids.shape[1]], dim=2)
         merged = written.scatter_add(2, ids[:, None].expand_as(copied), copied)
-        return merged.clamp_min(1e-30).log()
+        return rule_out(merged.clamp_min(1e-30).log())
 
     def at_positions(
         self, logits: Tensor, queries: Tensor, at: Tensor, ids: Tensor, states: Tensor
@@ -98,30 +104,3 @@ def match_lengths(ids: Tensor, at: Tensor) -> Tensor:
         unbroken &= (recent[:, :, None] ^ earlier[:, None]).eq_(0)  # ==, ten times faster
         matches += unbroken
     return matches.long()
-
-
-class CopyMemory:
-    """The head one token at a time, for sampling: it keeps a key for each position read."""
-
-    def __init__(self, head: CopyHead, ids: Tensor, states: Tensor) -> None:
-        self.head, self.ids = head, ids
-        self.keys = head.keys(states)  # (rows, length or more, KEY_SIZE)
-        self.last_state = states[:, -1:]
-        self.matches = match_lengths(ids, torch.full_like(ids[:, :1], ids.shape[1] - 1))
-
-    def step(self, logits: Tensor, state: Tensor, token: Tensor) -> Tensor:
-        """Remember `token` (rows, 1) with its `state` (rows, 1, width), and predict the next."""
-        length = self.ids.shape[1]
-        if length == self.keys.shape[1]:  # grow in strides: a copy at every step would dominate
-            self.keys = F.pad(self.keys, (0, 0, 0, max(32, length // 2)))
-        self.keys[:, length] = self.head.key(torch.cat([state, self.last_state], dim=2))[:, 0]
-        # m[j] = m[j - 1] + 1 where x[j - 1] is this token, and 0 elsewhere.
-        longer = (self.matches + 1).clamp_max(MAX_MATCH) * (self.ids == token)[:, None]
-        self.matches = F.pad(longer, (1, 0))
-        self.ids, self.last_state = torch.cat([self.ids, token], dim=1), state
-        future = token.new_zeros(1, dtype=torch.bool)
-        return self.head(logits, state, self.ids, self.keys[:, : length + 1], self.matches, future)
-
-    def select(self, rows: Tensor) -> None:
-        self.ids, self.keys = self.ids[rows], self.keys.index_select(0, rows)
-        self.last_state, self.matches = self.last_state[rows], self.matches[rows]

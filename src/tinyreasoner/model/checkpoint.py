@@ -8,10 +8,10 @@ from typing import Any
 
 import torch
 
-from .errors import InputError
-from .model import TinyReasonerModel
-from .paths import SHIPPED_MODEL
-from .tokenizer import CharTokenizer
+from ..errors import InputError
+from ..paths import SHIPPED_MODEL
+from ..tokenizer import CharTokenizer
+from .network import TinyReasonerModel
 
 FORMAT_VERSION = 1
 
@@ -23,9 +23,12 @@ def save(path: str | Path, model: TinyReasonerModel, **extra: Any) -> None:
         "vocabulary": list(CharTokenizer().stoi),
         "weights": {name: weight.cpu() for name, weight in model.state_dict().items()},
     }
-    buffer = io.BytesIO()
-    torch.save(contents | extra, buffer)
-    write_atomically(Path(path), buffer.getvalue())
+    write_atomically(Path(path), to_bytes(contents | extra))
+
+
+def to_bytes(contents: dict[str, Any]) -> bytes:
+    torch.save(contents, buffer := io.BytesIO())
+    return buffer.getvalue()
 
 
 def write_atomically(path: Path, contents: bytes) -> None:

@@ -13,16 +13,18 @@ import torch
 from torch import Tensor
 from torch.nn.utils import parametrize
 
-from .capabilities import Tools, dispatch_capability
-from .copy_head import NEVER, CopyMemory
-from .errors import InputError
-from .example import Example
-from .model import TinyReasonerModel, rule_out
+from ..capabilities import Tools, dispatch_capability
+from ..errors import InputError
+from ..example import Example
+from ..model import TinyReasonerModel
+from ..model.copy_head import NEVER, rule_out
+from ..model.stepping import CopyMemory, stepper
+from ..policy import read_questions, tempered
+from ..rollout import MAX_CALLS, Rollout
+from ..tasks import task_named, tools_for
+from ..tokenizer import FIRST_WRITABLE, REPLY, CharTokenizer
+from .draft import Draft
 from .noise import NoiseRecord
-from .policy import read_questions, tempered
-from .rollout import MAX_CALLS, Draft, Rollout
-from .tasks import task_named, tools_for
-from .tokenizer import REPLY, CharTokenizer
 
 
 class Sampler:
@@ -35,7 +37,7 @@ class Sampler:
     ) -> None:
         self.model, self.tokenizer, self.dispatch = model.to(device), tokenizer, dispatch
         self.noise_source: Callable[..., NoiseRecord] = NoiseRecord  # experiments bring others
-        self.tool_seconds = 0.0  # spent in tools by the last `generate`
+        self.began = self.ended = self.tool_seconds = 0.0  # of the last `generate`
 
     def generate(
         self,
@@ -48,10 +50,12 @@ class Sampler:
         generator: torch.Generator | None = None,
         stop_at_eos: bool = True,
         max_calls: int | None = None,
+        prefix: str = "",
     ) -> list[Rollout]:
         """`group_size` rollouts for each prompt, in order. `max_len` counts whole transcripts.
 
         An Example brings its task's tools, and its limit on calls unless `max_calls` is given.
+        Each reply starts with `prefix`, at mask 0. Its calls run, unless it gives their result.
         """
         if isinstance(prompts, str | Example):
             raise InputError("prompts must be a list, not one question")
@@ -59,10 +63,13 @@ class Sampler:
             raise InputError("group_size and max_len must be at least 1")
         if not all(0 <= value < math.inf for value in (temperature, top_k, noise_std)):
             raise InputError("temperature, top_k and noise_std must be finite and at least 0")
-        self.tool_seconds = 0.0
+        forced = self.tokenizer.encode(prefix)
+        if any(token < FIRST_WRITABLE for token in forced):
+            raise InputError("a prefix may not hold [PAD], [BOS] or [REPLY]")
+        self.began, self.tool_seconds = time.perf_counter(), 0.0
         examples = [Example(prompt) if isinstance(prompt, str) else prompt for prompt in prompts]
         drafts = [
-            self._draft(example, max_len, max_calls, stop_at_eos)
+            self._draft(example, max_len, max_calls, stop_at_eos, forced)
             for example in examples
             for _ in range(group_size)
         ]
@@ -72,17 +79,24 @@ class Sampler:
             with parametrize.cached():  # LoRA's W + BA, once rather than at every token
                 self._write(with_room, temperature, top_k, noise, generator)
         met = noise.by_draft()
-        return [draft.close(temperature, met.get(draft)) for draft in drafts]
+        rollouts = [draft.close(temperature, met.get(draft)) for draft in drafts]
+        self.ended = time.perf_counter()
+        return rollouts
 
     def _draft(
-        self, example: Example, max_len: int, max_calls: int | None, stop_at_eos: bool
+        self,
+        example: Example,
+        max_len: int,
+        max_calls: int | None,
+        stop_at_eos: bool,
+        prefix: list[int],
     ) -> Draft:
         limits = max_calls, task_named(example.kind).max_calls, MAX_CALLS
         limit = next(limit for limit in limits if limit is not None)
         if not isinstance(limit, int) or limit < 0:
             raise InputError(f"max_calls must be a whole number of at least 0, not {limit!r}")
         dispatch = partial(self._call, tools_for(example))
-        return Draft(example, self.tokenizer, dispatch, max_len, limit, stop_at_eos)
+        return Draft(example, self.tokenizer, dispatch, max_len, limit, stop_at_eos, prefix)
 
     @torch.inference_mode()
     def _write(
@@ -101,14 +115,14 @@ class Sampler:
         memory = model.copy_head and CopyMemory(model.copy_head, ids, states)
         if memory:
             memory.select(rows)
-        step, tokens = model.stepper(), [REPLY] * len(drafts)
+        step, tokens = stepper(model), [REPLY] * len(drafts)
         while drafts:
             token = torch.tensor(tokens, device=device)
             output, state = step(token, state, noise.draw(drafts))  # the next step's noise
             top = model.norm(output[:, None])  # (rows, 1, width)
-            logits = model.logits(top)
+            logits = rule_out(model.output(top))
             if memory:
-                logits = rule_out(memory.step(logits, top, token[:, None]))
+                logits = memory.step(logits, top, token[:, None])
             sampled, log_probs = choose(logits[:, 0], temperature, top_k, generator)
             tokens = list(map(Draft.advance, drafts, sampled.tolist(), log_probs.tolist()))
 

@@ -15,7 +15,9 @@ import math
 import os
 import random
 import re
+import shutil
 import signal
+import subprocess
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, fields
@@ -26,12 +28,12 @@ from typing import Any
 import torch
 from tqdm import tqdm
 
-from . import checkpoint, distributed
+from ..errors import InputError
+from ..kernels import kernel_for
+from ..model import TinyReasonerModel, checkpoint
+from ..paths import ROOT, SHIPPED_MODEL
+from . import distributed
 from .batches import QuestionSettings
-from .errors import InputError
-from .kernels import kernel_for
-from .model import TinyReasonerModel
-from .paths import SHIPPED_MODEL
 from .resuming import identity_of, read_training, refuse_changes
 from .settings import flag, option
 
@@ -41,12 +43,15 @@ FILES = "resume.pt", "model.pt", "config.json", *LOGS
 
 @dataclass
 class RunSettings(QuestionSettings):
-    out: str = option("runs/run", "the run's folder")
-    steps: int = option(100, "updates in all", low=1)
-    init: str = option("", "the checkpoint to start from")
+    MAIN = "init tasks data out steps resume"
+
+    steps: int = option(120, "updates in all", low=1, topic="the update")
     optimizer: str = option("muon", "for the inner matrices", choices=("muon", "adam"))
     learning_rate: float = option(1e-3, "the rate at its peak")
     warm_up: int = option(10, "steps over which the rate rises to its peak")
+
+    out: str = option("runs/run", "the run's folder", topic="the run")
+    init: str = option("runs/sft/model.pt", "the checkpoint to start from")
     save_every: int = option(50, "steps between checkpoints", low=1)
     resume: bool = option(False, "go on with the run in --out, with the settings that it had")
     overwrite: bool = option(False, "replace the run in --out")
@@ -67,7 +72,7 @@ class RunSettings(QuestionSettings):
 
 
 class Run:
-    def __init__(self, settings: RunSettings) -> None:
+    def __init__(self, settings: RunSettings, one_process: bool = False) -> None:
         """Refuse what cannot work. Nothing is written until `begin`."""
         self.settings, self.folder = settings, Path(settings.out)
         self.device = distributed.join(settings.set_up())
@@ -77,6 +82,8 @@ class Run:
         self.saved: dict[str, Any] = {}
         self.identity = identity_of(asdict(settings))
 
+        if one_process and distributed.world_size() > 1:
+            raise InputError("this script trains in one process: start it without torchrun")
         if settings.resume and settings.overwrite:
             raise InputError("choose one of --resume and --overwrite")
         if self.folder.resolve().is_relative_to(SHIPPED_MODEL.parent):
@@ -174,6 +181,7 @@ class Run:
             "model": self.model.settings,
             "processes": distributed.world_size(),
             "recurrent_step": "fused CUDA" if kernel_for(self.model.device) else "plain PyTorch",
+            **source_version(),
         }
         text = json.dumps(config, indent=2)
         checkpoint.write_atomically(self.folder / "config.json", text.encode())
@@ -209,3 +217,13 @@ class Run:
             f"{what} is not finite at step {self.step}; {self.folder} keeps the last good "
             "checkpoint. Try a lower --learning-rate"
         )
+
+
+def source_version() -> dict[str, Any]:
+    """The checkout's commit, and whether a tracked file differs from it. A wheel knows neither."""
+    described = ""
+    if (ROOT / ".git").exists() and shutil.which("git"):
+        command = ["git", "describe", "--always", "--abbrev=40", "--dirty", "--exclude=*"]
+        described = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout.strip()
+    commit, _, edits = described.partition("-")
+    return {"commit": commit or None, "edited": bool(edits) if commit else None}

@@ -10,9 +10,10 @@ from itertools import groupby
 import torch
 from torch import Tensor
 
-from .model import TinyReasonerModel
-from .rollout import Draft
-from .tokenizer import REPLY
+from ..model import TinyReasonerModel
+from ..model.reading import read, read_stepwise
+from ..tokenizer import REPLY
+from .draft import Draft
 
 
 class NoiseRecord:
@@ -50,17 +51,17 @@ class NoiseRecord:
             for draft, piece in zip(drafts, stacked.unbind(dim=3)):
                 pieces[draft].append(piece)
         self.steps.clear()
-        return {draft: torch.cat(own)[: draft.steps + 1] for draft, own in pieces.items()}
+        return {d: torch.cat(own)[: len(d.ids) - d.start + 1] for d, own in pieces.items()}
 
 
 def read_noisily(
     model: TinyReasonerModel, ids: Tensor, std: float, generator: torch.Generator
 ) -> Tensor:
-    """`model.read`, with fresh noise where a rollout would meet it. This is SFT under noise."""
+    """`read`, with fresh noise where a rollout would meet it. This is SFT under noise."""
     if std == 0:
-        return model.read(ids)
+        return read(model, ids)
     rows, length = ids.shape
     shape = length, model.lstm.num_layers, 2, rows, model.lstm.hidden_size
     noise = std * torch.randn(shape, generator=generator, device=ids.device)
     in_reply = (ids == REPLY).cumsum(dim=1).roll(-1, dims=1).T  # is the next token in the reply?
-    return model.read_stepwise(ids, noise=noise * in_reply[:, None, None, :, None])[0]
+    return read_stepwise(model, ids, noise=noise * in_reply[:, None, None, :, None])[0]

@@ -4,9 +4,10 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
-from . import checkpoint, distributed
-from .datafiles.formats import read_bytes
-from .errors import InputError
+from ..datafiles.formats import read_bytes
+from ..errors import InputError
+from ..model import checkpoint
+from . import distributed
 from .settings import flag
 
 NOT_STORED = "--out", "--resume", "--overwrite"

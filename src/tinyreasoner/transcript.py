@@ -1,16 +1,41 @@
-"""A demonstration as tokens, with the mask that the sampler would have given it."""
+"""The one grammar of who writes what, for sampled replies and demonstrations alike.
+
+    [BOS]What is 6 times 7?[REPLY]    the question          mask 0
+    [SYMPY]                           words, by the model   mask 1
+    6*7[CAPABILITY_STOP]              a call, by the model  mask 1
+    42[CAPABILITY_STOP]               a result, by a tool   mask 0
+    Answer: 42[EOS]                   words, by the model   mask 1
+
+Only tokens with mask 1 earn gradient: the model is not credited with what it was told.
+"""
 
 import random
+from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from .capabilities import CAPABILITIES, missing_tool
 from .example import Example
-from .tasks import tools_for
 from .tokenizer import BOS, EOS, FIRST_WRITABLE, STOP, TOOL_OF, CharTokenizer
+
+WORDS, CALL, RESULT = "words", "call", "result"  # the places in a reply, which starts in WORDS
+
+
+def place_after(place: str, token: int) -> str:
+    """A tool's token opens a call. A stop ends the call, and the next stop ends its result."""
+    if place == WORDS and token in TOOL_OF:
+        return CALL
+    if token == STOP:
+        return RESULT if place == CALL else WORDS
+    return place
+
+
+def places(reply: Sequence[int]) -> list[str]:
+    """Where each token of a reply stands."""
+    return list(accumulate(reply, place_after, initial=WORDS))[:-1]
 
 
 class Demonstration(NamedTuple):
@@ -24,14 +49,8 @@ def encode(example: Example, tokenizer: CharTokenizer) -> Demonstration:
         return Demonstration(ids, [True] * (len(ids) - 1))
     prompt = tokenizer.encode_prompt(example.prompt)
     reply = tokenizer.encode(example.completion.removesuffix("[EOS]")) + [EOS]
-    mask, place = [False] * (len(prompt) - 1), "reply"
-    for token in reply:
-        mask.append(place != "result")
-        if place == "reply" and token in TOOL_OF:
-            place = "call"
-        elif token == STOP:
-            place = "result" if place == "call" else "reply"
-    return Demonstration(prompt + reply, mask)
+    learnt = [place != RESULT for place in places(reply)]
+    return Demonstration(prompt + reply, [False] * (len(prompt) - 1) + learnt)
 
 
 def derail(row: Demonstration, tokenizer: CharTokenizer, rng: random.Random) -> Demonstration:
@@ -54,10 +73,7 @@ def fault(example: Example, max_len: int, max_calls: int | None = None) -> str |
     if not example.is_text and not example.completion:
         return "no completion"
     ids, mask = encode(example, CharTokenizer())
-    called = [TOOL_OF[token] for token in ids if token in TOOL_OF]
-    if missing := set(called) - {*CAPABILITIES, *tools_for(example)}:
-        raise missing_tool(min(missing), f"the demonstration of {example.place or example.kind}")
-    if max_calls is not None and len(called) > max_calls:
+    if max_calls is not None and sum(token in TOOL_OF for token in ids) > max_calls:
         return f"more calls than --max-calls {max_calls}"
     if len(ids) > max_len:
         return f"too long for --max-len {max_len}"

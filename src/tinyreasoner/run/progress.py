@@ -2,23 +2,25 @@
 
 from dataclasses import dataclass, replace
 
+from ..errors import InputError
+from ..evaluation import answer_all
+from ..model import TinyReasonerModel
+from ..rewards import score
+from ..rollout import FINISHES
+from ..sampling.sampler import Sampler
+from ..tokenizer import CharTokenizer
 from .batches import questions_to_score
-from .errors import InputError
-from .evaluation import answer_all
-from .model import TinyReasonerModel
-from .rewards import score
-from .rollout import FINISHES
-from .run import Run, RunSettings
-from .sampler import Sampler
+from .folder import Run, RunSettings
 from .settings import option
-from .tokenizer import CharTokenizer
 
 QUESTIONS, REPLIES_KEPT = 256, 5
 
 
 @dataclass
 class EvaluatedSettings(RunSettings):
-    eval_every: int = option(0, "steps between evaluations, which also come first and last")
+    eval_every: int = option(
+        0, "steps between evaluations, which also come first and last", topic="watching it learn"
+    )
     eval_data: str = option("", "a file to evaluate on, if not held-out questions of --tasks")
 
 
@@ -47,10 +49,8 @@ class Progress:
         due = run.step % (settings.eval_every or settings.steps) == 0 or run.step == settings.steps
         if not (self.examples and due and run.writes):
             return
-        limits = {"max_len": settings.max_len, "max_calls": settings.max_calls}
-        replies = [
-            reply for (reply,) in answer_all(self.sampler, self.examples, temperature=0, **limits)
-        ]
+        greedy = settings.sampling(group_size=1, temperature=0, noise_std=0)
+        replies = [reply for (reply,) in answer_all(self.sampler, self.examples, **greedy)]
         verdicts, n = score(replies).bool().tolist(), len(replies)
         figures = {
             "n": n,

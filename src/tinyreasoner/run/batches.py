@@ -1,24 +1,34 @@
 """Which questions a step sees, and how to split them so that little of the work is padding."""
 
 import random
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TypeVar
 
-from . import demonstration, distributed, rewards, tasks
-from .datafiles import read_usable
-from .errors import InputError
-from .example import Example
+from torch import Tensor
+
+from .. import rewards, tasks, transcript
+from ..datafiles import keep_usable, read_examples
+from ..datafiles.answers import NUMBER_WITH_WORDS
+from ..errors import InputError
+from ..example import Example
+from ..lookalikes import warn_of_unknown
+from ..rollout import Rollout
+from . import distributed
 from .settings import CommonSettings, option
 
 Row = TypeVar("Row")
+TOKENS_AT_ONCE = 12288  # to replay in one piece, which bounds the memory of an update
 
 
 @dataclass
 class QuestionSettings(CommonSettings):
     tasks: str = option(
-        "", f"without --data, families to generate, as in `algebra,stories=3`: {tasks.NAMES}"
+        "",
+        f"without --data, families to generate, as in `algebra,stories=3`: {tasks.NAMES}",
+        topic="questions",
     )
     wordings: str = option(
         "all",
@@ -78,8 +88,24 @@ class Batches:
 
     def _fault(self, example: Example) -> str | None:
         if self.demonstrated:
-            return demonstration.fault(example, self.settings.max_len, self.settings.max_calls)
+            tasks.require_demonstrated_tools(example)
+            return transcript.fault(example, self.settings.max_len, self.settings.max_calls)
         return rewards.fault(example, self.settings.max_len)
+
+
+def read_usable(settings: CommonSettings, fault: Callable[[Example], str | None]) -> list[Example]:
+    """The rows of --data in which `fault` finds none, with a warning of anything odd in them."""
+    path = settings.data
+    rows = read_examples(path, settings.prompt_column, settings.answer_column, settings.encoding)
+    usable = keep_usable(path, rows, lambda row: fault(row) if row.prompt else "no prompt")
+    if worded := [row for row in usable if NUMBER_WITH_WORDS.fullmatch(row.answer or "")]:
+        print(
+            f"warning: {path}: {len(worded)} answers are more than a number, and match only that "
+            f"exact text ({worded[0].place}: {worded[0].answer})",
+            file=sys.stderr,
+        )
+    warn_of_unknown(row.prompt + row.completion for row in usable)
+    return usable
 
 
 def questions_to_score(settings: QuestionSettings, count: int) -> list[Example]:
@@ -103,6 +129,15 @@ def pick(rows: Sequence[Row], index: int, seed: str) -> Row:
 @lru_cache(maxsize=1)
 def _shuffled(count: int, seed: str) -> list[int]:
     return random.Random(seed).sample(range(count), count)
+
+
+def to_replay(rollouts: list[Rollout], wanted: Tensor) -> Iterator[list[int]]:
+    """The wanted rollouts' indices, a few at a time.
+
+    A reply that ran out of room is left out: it is a loop that costs as much as all the rest.
+    """
+    rows = [row for row, r in enumerate(rollouts) if wanted[row] and r.finish != "max_len"]
+    return by_length(rows, lambda row: len(rollouts[row].ids), TOKENS_AT_ONCE)
 
 
 def by_length(

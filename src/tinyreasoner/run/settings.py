@@ -5,20 +5,31 @@ import math
 import runpy
 from collections.abc import Callable, Sequence
 from dataclasses import Field, dataclass, field, fields
-from typing import Any, TypeVar, get_args
+from typing import Any, ClassVar, TypeVar, get_args
 
 import torch
 
-from .capabilities import CAPABILITIES, check_names
-from .capabilities.dictionary import wordnet_folder
-from .errors import InputError, blaming, one_line_errors
+from ..capabilities import CAPABILITIES, check_names
+from ..capabilities.dictionary import wordnet_folder
+from ..errors import InputError, blaming, one_line_errors
+
+SAMPLING = "group_size", "max_len", "max_calls", "temperature", "top_k", "noise_std", "prefix"
 
 
 def option(
-    default: Any, help: str, low: float = 0, high: float = math.inf, choices: Sequence[str] = ()
+    default: Any,
+    help: str,
+    low: float = 0,
+    high: float = math.inf,
+    choices: Sequence[str] = (),
+    topic: str = "",
 ) -> Any:
-    """A field with a line of help. A number must lie from `low` to `high`."""
-    return field(default=default, metadata={"help": help, "range": (low, high), "choices": choices})
+    """A field with a line of help. A number must lie from `low` to `high`.
+
+    `topic` is a heading of --help, for this field and those that follow it in its class.
+    """
+    about = {"help": help, "range": (low, high), "choices": choices, "topic": topic}
+    return field(default=default, metadata=about)
 
 
 def flag(name: str) -> str:
@@ -32,16 +43,20 @@ def type_of(item: Field) -> Any:
 
 @dataclass
 class CommonSettings:
-    seed: int = option(0, "seed of all that is random", high=2**32 - 1)
-    max_len: int = option(512, "most tokens in a whole transcript", low=4, high=8192)
-    max_calls: int | None = option(None, "most tool calls in a reply (default: its task's, or 8)")
-    device: str = option("auto", "cpu, cuda or cuda:N; auto is cuda if there is one")
-    threads: int = option(0, "CPU threads; 0 leaves it to torch", high=1024)
-    data: str = option("", "a JSONL, JSON, CSV, TSV or text file of questions")
+    MAIN: ClassVar[str] = ""  # the few settings that --help shows first
+
+    data: str = option("", "a JSONL, JSON, CSV, TSV or text file of questions", topic="questions")
     prompt_column: str = option("", "the column of questions, if not `prompt` or `question`")
     answer_column: str = option("", "the column of answers, if not `answer`")
     encoding: str = option("utf-8", "the encoding of --data")
     extend: str = option("", "Python files that add tools, tasks or rewards, with commas between")
+
+    max_len: int = option(512, "most tokens in a whole transcript", 4, 8192, topic="replies")
+    max_calls: int | None = option(None, "most tool calls in a reply (default: its task's, or 8)")
+
+    seed: int = option(0, "seed of all that is random", high=2**32 - 1, topic="seed and machine")
+    device: str = option("auto", "cpu, cuda or cuda:N; auto is cuda if there is one")
+    threads: int = option(0, "CPU threads; 0 leaves it to torch", high=1024)
 
     def __post_init__(self) -> None:
         for item in fields(self):
@@ -56,6 +71,10 @@ class CommonSettings:
     def from_flags(cls: type["Settings"], given: dict[str, Any]) -> "Settings":
         """Settings from just the flags that were typed."""
         return cls(**given)
+
+    def sampling(self, **changes: Any) -> dict[str, Any]:
+        """Those arguments of `Sampler.generate` that this script has flags for."""
+        return {name: getattr(self, name) for name in SAMPLING if hasattr(self, name)} | changes
 
     def extensions(self) -> list[str]:
         return list(filter(None, self.extend.split(",")))
@@ -81,28 +100,40 @@ class CommonSettings:
 Settings = TypeVar("Settings", bound=CommonSettings)
 
 
+def by_topic(settings: type[CommonSettings]) -> dict[str, list[Field]]:
+    """The main settings, the script's own topics, and then those that it inherits."""
+    topic_of = {}
+    for owner in settings.__mro__[:-1]:  # a base comes later, and so has the last word
+        topic = "more"
+        for item in (item for item in fields(owner) if item.name in owner.__annotations__):
+            topic_of[item.name] = topic = item.metadata["topic"] or topic
+    left = {item.name: item for item in fields(settings)}
+    topics = {"most used": [left.pop(name) for name in settings.MAIN.split()]}
+    for name in (name for name in topic_of if name in left):
+        topics.setdefault(topic_of[name], []).append(left[name])
+    return topics
+
+
 def run_command(
     main: Callable[[Settings], None], settings: type[Settings], doc: str | None
 ) -> None:
     """Call `main` with settings from the command line."""
     parser = argparse.ArgumentParser(
+        usage="%(prog)s [options]",
         description=doc,
         formatter_class=argparse.RawDescriptionHelpFormatter,
         argument_default=argparse.SUPPRESS,
     )
-    for item in reversed(fields(settings)):  # the script's own come first
-        about = item.metadata["help"]
-        if item.type is bool:
-            parser.add_argument(flag(item.name), action="store_true", help=about)
-        elif isinstance(item.default, tuple):
-            parser.add_argument(item.name, nargs="*", default=(), help=about)
-        else:
-            parser.add_argument(
-                flag(item.name),
-                type=type_of(item),
-                choices=item.metadata["choices"] or None,
-                help=about
-                + (f" (default: {item.default})" if item.default not in ("", None) else ""),
-            )
+    for topic, items in by_topic(settings).items():
+        add = parser.add_argument_group(topic).add_argument
+        for item in items:
+            about, choices = item.metadata["help"], item.metadata["choices"] or None
+            if item.type is bool:
+                add(flag(item.name), action="store_true", help=about)
+            elif isinstance(item.default, tuple):
+                add(item.name, nargs="*", default=(), help=about)
+            else:
+                about += "" if item.default in ("", None) else f" (default: {item.default})"
+                add(flag(item.name), type=type_of(item), choices=choices, help=about)
     with one_line_errors():
         main(settings.from_flags(vars(parser.parse_intermixed_args())))

@@ -1,0 +1,90 @@
+"""`forward` in two halves, each faster: read ids into states, then predict only where it matters.
+
+docs/tour.md gives what each buys, and the tests hold all of them equal to `forward`.
+"""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+from torch.utils.checkpoint import checkpoint
+
+from ..kernels import lstm_step
+from ..tokenizer import PAD
+from .copy_head import rule_out
+from .network import TinyReasonerModel
+
+# How much of the copy head's (rows, queries, length) tables is held at once.
+MAX_TABLE_CELLS = {"cpu": 1 << 21, "cuda": 1 << 25}
+
+State = list[tuple[Tensor, Tensor]]  # each layer's h and c, (rows, width) each
+
+
+def read(model: TinyReasonerModel, ids: Tensor, state: State | None = None) -> Tensor:
+    """States (rows, length, width) of sequences padded on the right, by torch's own loop."""
+    hidden = state and tuple(map(torch.stack, zip(*state)))
+    return model.norm(model.lstm(model.embedding(ids), hidden)[0])
+
+
+def read_stepwise(
+    model: TinyReasonerModel,
+    ids: Tensor,  # (rows, length)
+    state: State | None = None,
+    noise: Tensor | None = None,  # (length, layers, 2, rows, width): added after each token
+    active: Tensor | None = None,  # (length, rows): a row stands still where this is False
+) -> tuple[Tensor, State]:
+    """Like `read`, by a loop of our own that has room for noise. It gives the last state too."""
+    x = model.embedding(ids.T)  # (length, rows, embed_size)
+    zeros, final = x.new_zeros(len(ids), model.lstm.hidden_size), []
+    for layer, (w_ih, w_hh, b_ih, b_hh) in enumerate(model.lstm.all_weights):
+        (h, c), outputs = state[layer] if state else (zeros, zeros), []
+        # The input's share of the gates needs no loop: one product covers every step.
+        for t, from_input in enumerate(F.linear(x, w_ih, b_ih + b_hh)):
+            epsilon = None if noise is None else noise[t, layer]
+            moving = None if active is None else active[t]
+            output, h, c = lstm_step(from_input, h, c, w_hh, epsilon, moving)
+            outputs.append(output)
+        x = torch.stack(outputs)
+        final.append((h, c))
+    return model.norm(x.transpose(0, 1)), final
+
+
+def read_left_padded(model: TinyReasonerModel, ids: Tensor) -> tuple[Tensor, State]:
+    """States of sequences that all end in the last column, and the state they end in."""
+    if ids.is_cuda:  # cuDNN would round to TF32, and replay must match sampling closely
+        return read_stepwise(model, ids, active=ids.T != PAD)
+    # Padding must leave the state at zero. One more input, 1 on [PAD], shuts every gate there.
+    x, is_pad, final = model.embedding(ids), (ids == PAD)[:, :, None], []
+    zeros = x.new_zeros(1, len(ids), model.lstm.hidden_size)
+    for w_ih, *others in model.lstm.all_weights:
+        x, h, c = torch.lstm(
+            torch.cat([x, is_pad], dim=2),
+            hx=(zeros, zeros),
+            params=[F.pad(w_ih, (0, 1), value=-1000.0), *others],
+            has_biases=True,
+            num_layers=1,
+            dropout=0.0,
+            train=False,
+            bidirectional=False,
+            batch_first=True,
+        )
+        final.append((h[0], c[0]))
+    return model.norm(x), final
+
+
+def predict(model: TinyReasonerModel, ids: Tensor, states: Tensor, wanted: Tensor) -> Tensor:
+    """Log-probabilities (wanted.sum(), vocabulary) of the token after each wanted position."""
+    if model.copy_head is None:
+        return rule_out(model.output(states[wanted])).log_softmax(dim=-1)
+    # Gather each row's wanted positions at its left, and score only those.
+    most = int(wanted.sum(dim=1).max())
+    at = wanted.byte().argsort(dim=1, descending=True, stable=True)[:, :most]
+    queries = states.gather(1, at[:, :, None].expand(-1, -1, states.shape[2]))
+    head = model.copy_head.at_positions
+    inputs = rule_out(model.output(queries)), queries, at, ids, states
+    block = max(1, MAX_TABLE_CELLS["cuda" if ids.is_cuda else "cpu"] // (most * ids.shape[1]))
+    if len(ids) <= block:
+        merged = head(*inputs)
+    else:  # a few rows at a time, and their tables are rebuilt in the backward pass
+        blocks = zip(*(tensor.split(block) for tensor in inputs))
+        merged = torch.cat([checkpoint(head, *rows, use_reentrant=False) for rows in blocks])
+    return merged[wanted.gather(1, at)]

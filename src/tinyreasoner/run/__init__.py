@@ -1,0 +1,1 @@
+"""What the scripts need around their loops: flags, batches, a folder, logs and processes."""

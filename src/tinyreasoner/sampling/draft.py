@@ -1,0 +1,92 @@
+"""A rollout while it is being written: it takes the model's tokens, and runs its calls."""
+
+from collections import deque
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from ..example import Example
+from ..rollout import Call, Rollout
+from ..tasks.refusals import apologies
+from ..tokenizer import ANSWER_MARKER, EOS, PAD, STOP, TOOL_OF, CharTokenizer
+from ..transcript import CALL, RESULT, WORDS, place_after, places
+
+
+class Draft:
+    def __init__(
+        self,
+        example: Example,
+        tokenizer: CharTokenizer,
+        dispatch: Callable[[str, str], str],
+        max_len: int,
+        max_calls: int,
+        stop_at_eos: bool,
+        prefix: list[int],
+    ) -> None:
+        self.example, self.tokenizer, self.dispatch = example, tokenizer, dispatch
+        self.max_len, self.max_calls, self.stop_at_eos = max_len, max_calls, stop_at_eos
+        self.ids = tokenizer.encode_prompt(example.prompt)
+        self.start = len(self.ids)  # of the reply
+        self.chosen: list[int] = []  # positions in ids
+        self.log_probs: list[float] = []
+        self.calls: list[Call] = []
+        self.waiting = deque(prefix)  # tokens to read in place of sampled ones
+        self.place, self.call_start = WORDS, 0
+        self.finish = "prompt_too_long" if self.start >= max_len else ""
+
+    def advance(self, sampled: int, log_prob: float) -> int:
+        """Add one token and return it: the sampled one, unless a result or a prefix is waiting."""
+        if self.finish:
+            return PAD
+        if not self.waiting:
+            self.chosen.append(len(self.ids))
+            self.log_probs.append(log_prob)
+        self.ids.append(token := self.waiting.popleft() if self.waiting else sampled)
+
+        before, self.place = self.place, place_after(self.place, token)
+        if token == EOS and self.stop_at_eos:
+            self.finish = "eos"
+        elif before != self.place == CALL:
+            self.call_start = len(self.ids) - 1
+            self.finish = "max_calls" if len(self.calls) == self.max_calls else ""
+        elif before != self.place == RESULT:
+            self._call()
+        if len(self.ids) == self.max_len:
+            self.finish = self.finish or "max_len"
+        return token
+
+    def _call(self) -> None:
+        tool = TOOL_OF[self.ids[self.call_start]]
+        payload = self.tokenizer.decode(self.ids[self.call_start + 1 : -1])
+        # A prefix gives this call's result if it reaches a stop before it opens another call.
+        marks = [token for token in self.waiting if token in (STOP, EOS, *TOOL_OF)]
+        if marks[:1] == [STOP]:
+            result = self.tokenizer.decode(list(self.waiting)[: self.waiting.index(STOP)])
+        else:
+            result = self.dispatch(tool, payload)
+            self.waiting.extendleft(reversed([*self.tokenizer.encode_text(result), STOP]))
+        self.calls.append(Call(tool, payload, result))
+
+    def close(self, temperature: float, noise: Tensor | None) -> Rollout:
+        mask = torch.zeros(len(self.ids), dtype=torch.bool)
+        mask[self.chosen] = True
+        # A marker in the question or in a result is none.
+        reply = self.ids[self.start : -1]
+        own = [token for token, place in zip(reply, places(reply)) if place != RESULT]
+        words, *answers = self.tokenizer.decode(own).split(ANSWER_MARKER)
+        ended = self.finish == "eos"
+        apologised = self.place == WORDS and words.rstrip().endswith(apologies())
+        return Rollout(
+            ids=torch.tensor(self.ids),
+            mask=mask[1:],
+            log_probs=torch.tensor(self.log_probs),
+            temperature=temperature,
+            noise=noise,
+            calls=self.calls,
+            text=self.tokenizer.decode(self.ids),
+            answer=answers[0].strip() if ended and len(answers) == 1 else None,
+            refused=ended and apologised and not answers,
+            finish=self.finish,
+            example=self.example,
+        )
