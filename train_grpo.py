@@ -38,7 +38,7 @@ def main(settings: Settings) -> None:
     model, tokenizer = load(run.start_from or settings.init)
     reference = copy.deepcopy(model).requires_grad_(False).to(run.device)  # the frozen start
     sampler = Sampler(model, tokenizer, run.device)
-    optimizers = make_optimizers(model, settings.optimizer)
+    optimizers = make_optimizers(model, settings)
     batches = Batches(settings, "grpo", settings.batch_size)
     log, progress = GroupLog(run, sampler, settings), Progress(run, model, settings)
 

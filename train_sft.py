@@ -31,6 +31,7 @@ class Settings(ExtraSettings):
     init: str = option("", "the checkpoint to start from, if not random weights")
     steps: int = option(400, "updates in all", low=1)
     learning_rate: float = option(4e-3, "the rate at its peak")
+    momentum: float = option(0.95, "Muon's", high=1)
     warm_up: int = option(20, "steps over which the rate rises to its peak")
 
     hidden_size: int = option(128, "the LSTM's width; --init has its own", 1, 4096, topic="model")
@@ -47,7 +48,7 @@ def main(settings: Settings) -> None:
     run, tokenizer = Run(settings), CharTokenizer()
     model = starting_model(run.start_from, settings).to(run.device)
     extras = add_extras(model, settings)  # none by default
-    optimizers = make_optimizers(model, settings.optimizer, settings.weight_decay)
+    optimizers = make_optimizers(model, settings, settings.weight_decay)
     batches = Batches(settings, "sft", settings.batch_size, demonstrated=True)
     progress = Progress(run, model, settings)
 

@@ -95,7 +95,7 @@ def main(settings: Settings) -> None:
         return random.Random(settings.seed).sample(rows, len(rows))
 
     shift, alarm = RewardShift(), TieAlarm(run)
-    optimizers = make_optimizers(model, settings.optimizer)
+    optimizers = make_optimizers(model, settings)
     if settings.udm:
         parts["classifier"] = classifier = PromptClassifier(reference)
         if not run.saved:

@@ -46,7 +46,7 @@ def main(settings: Settings) -> None:
     sampler.noise_source = NOISE_SHAPES[settings.noise_shape]
     critic = Critic(model).to(run.device) if settings.advantage == "gae" else None
     parts = with_reference(model, settings.lora)
-    reference, optimizers = parts["reference"], make_optimizers(model, settings.optimizer)
+    reference, optimizers = parts["reference"], make_optimizers(model, settings)
     if critic:
         critic_optimizer = torch.optim.Adam(critic.parameters(), settings.critic_learning_rate)
         parts |= {"critic": critic, "critic_optimizer": critic_optimizer}

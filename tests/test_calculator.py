@@ -8,7 +8,7 @@ import pytest
 
 from tinyreasoner import dispatch_capability
 from tinyreasoner.capabilities import calculator
-from tinyreasoner.capabilities.functions import FUNCTIONS
+from tinyreasoner.capabilities.maths.functions import FUNCTIONS
 
 
 def sympy(payload):

@@ -113,7 +113,5 @@ def hidden_states(model: TinyReasonerModel, transcript: Rollout | str) -> Tensor
 
 
 def tempered(logits: Tensor, temperature: Tensor | float) -> Tensor:
-    """Log-probabilities at a temperature. Greedy choices, at 0, are scored at 1."""
-    if not isinstance(temperature, Tensor):
-        temperature = temperature or 1.0
+    """Log-probabilities at a temperature. Greedy choices, at 0, are to be scored at 1."""
     return rule_out(logits / temperature).log_softmax(dim=-1)

@@ -14,8 +14,9 @@ import subprocess
 import sys
 import threading
 from functools import cache, lru_cache
+from pathlib import Path
 
-from ..paths import PACKAGE
+from .maths.evaluator import evaluate
 
 DEADLINE_SECONDS = 2.0
 PLAIN_ARITHMETIC = re.compile(r"(?:[-+*/%().,\d ](?<!\*\*)|abs|gcd|lcm|mod|mean|len\([^()]*\))*")
@@ -31,8 +32,6 @@ def calculate(payload: str) -> str:
 @lru_cache(maxsize=1 << 14)  # a group's rollouts mostly make the same call
 def _calculate(payload: str) -> str:
     if PLAIN_ARITHMETIC.fullmatch(payload):
-        from .evaluator import evaluate  # late, or `python -m` would load it twice
-
         return evaluate(payload)
     return _worker_of(os.getpid()).ask(payload)
 
@@ -75,8 +74,8 @@ class Worker:
     @staticmethod
     def _start() -> subprocess.Popen[str]:
         process = subprocess.Popen(
-            [sys.executable, "-m", f"{__package__}.evaluator"],
-            cwd=PACKAGE.parent,  # -m imports from here: this package, and no file of the user's
+            [sys.executable, "-m", "maths.evaluator"],
+            cwd=Path(__file__).parent,  # -m imports from here, and so no file of the user's
             env=os.environ | {"PYTHONHASHSEED": "0"},  # SymPy's choices can follow set order
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

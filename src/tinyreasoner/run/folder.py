@@ -47,6 +47,7 @@ class RunSettings(QuestionSettings):
 
     steps: int = option(120, "updates in all", low=1, topic="the update")
     optimizer: str = option("muon", "for the inner matrices", choices=("muon", "adam"))
+    momentum: float = option(0.8, "Muon's; RL wants less than SFT, as its data moves", high=1)
     learning_rate: float = option(1e-3, "the rate at its peak")
     warm_up: int = option(10, "steps over which the rate rises to its peak")
 

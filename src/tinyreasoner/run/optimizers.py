@@ -7,20 +7,22 @@ ones learn too, which matters when a run has only a few hundred steps. `torch.op
 in bfloat16, which is many times slower on a CPU that lacks it.
 """
 
-from collections.abc import Iterable
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from ..errors import InputError
+from .folder import RunSettings
 
 Optimizers = dict[str, torch.optim.Optimizer]  # by the names under which a run saves them
 
 
-def make_optimizers(trained: nn.Module, name: str, weight_decay: float = 0.0) -> Optimizers:
+def make_optimizers(
+    trained: nn.Module, settings: RunSettings, weight_decay: float = 0.0
+) -> Optimizers:
     """Muon takes the matrices inside the model, and leaves its two ends and vectors to Adam."""
-    if name == "adam":
+    if settings.optimizer == "adam":
         if weight_decay:
             raise InputError("--weight-decay needs --optimizer muon")
         return {"optimizer": torch.optim.Adam(trained.parameters())}
@@ -31,7 +33,7 @@ def make_optimizers(trained: nn.Module, name: str, weight_decay: float = 0.0) ->
     }
     matrices, others = [p for p in inner if inner[p]], [p for p in inner if not inner[p]]
     return {
-        "muon": Muon(matrices, 0.0, weight_decay),
+        "muon": Muon(matrices, {"momentum": settings.momentum, "weight_decay": weight_decay}),
         "adam": torch.optim.Adam(others, betas=(0.9, 0.95)),
     }
 
@@ -46,9 +48,6 @@ def take_step(trained: nn.Module, optimizers: Optimizers, rate: float) -> float:
 
 
 class Muon(torch.optim.Optimizer):
-    def __init__(self, matrices: Iterable[Tensor], lr: float, weight_decay: float = 0.0) -> None:
-        super().__init__(matrices, {"lr": lr, "weight_decay": weight_decay, "momentum": 0.95})
-
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:

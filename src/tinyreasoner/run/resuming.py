@@ -14,7 +14,7 @@ NOT_STORED = "--out", "--resume", "--overwrite"
 # These leave the weights alone, so they may differ on resuming.
 MAY_CHANGE = "--save-every", "--show-group", "--eval-every", "--eval-data"
 # What runs did before these settings existed. Other new settings were as their defaults are.
-OLDER_SFT = {"optimizer": "muon", "warm_up": 20}
+OLDER_SFT = {"optimizer": "muon", "momentum": 0.95, "warm_up": 20}
 OLDER_RL = {"optimizer": "adam", "warm_up": 0}
 
 

@@ -2,38 +2,47 @@
 
 from collections import deque
 from collections.abc import Callable
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+from ..capabilities import Tools
+from ..errors import InputError
 from ..example import Example
-from ..rollout import Call, Rollout
+from ..rollout import MAX_CALLS, Call, Rollout
+from ..tasks import task_named, tools_for
 from ..tasks.refusals import apologies
 from ..tokenizer import ANSWER_MARKER, EOS, PAD, STOP, TOOL_OF, CharTokenizer
 from ..transcript import CALL, RESULT, WORDS, place_after, places
 
 
+class Rules(NamedTuple):
+    """What all the drafts of a batch share."""
+
+    tokenizer: CharTokenizer
+    dispatch: Callable[[str, str, Tools], str]
+    max_len: int
+    max_calls: int | None  # None leaves it to each task
+    stop_at_eos: bool
+    prefix: list[int]
+
+
 class Draft:
-    def __init__(
-        self,
-        example: Example,
-        tokenizer: CharTokenizer,
-        dispatch: Callable[[str, str], str],
-        max_len: int,
-        max_calls: int,
-        stop_at_eos: bool,
-        prefix: list[int],
-    ) -> None:
-        self.example, self.tokenizer, self.dispatch = example, tokenizer, dispatch
-        self.max_len, self.max_calls, self.stop_at_eos = max_len, max_calls, stop_at_eos
-        self.ids = tokenizer.encode_prompt(example.prompt)
+    def __init__(self, example: Example, rules: Rules) -> None:
+        self.example, self.rules, self.tools = example, rules, tools_for(example)
+        limits = rules.max_calls, task_named(example.kind).max_calls, MAX_CALLS
+        self.max_calls = next(limit for limit in limits if limit is not None)
+        if not isinstance(self.max_calls, int) or self.max_calls < 0:
+            raise InputError(f"max_calls must be a whole number from 0, not {self.max_calls!r}")
+        self.ids = rules.tokenizer.encode_prompt(example.prompt)
         self.start = len(self.ids)  # of the reply
         self.chosen: list[int] = []  # positions in ids
         self.log_probs: list[float] = []
         self.calls: list[Call] = []
-        self.waiting = deque(prefix)  # tokens to read in place of sampled ones
+        self.waiting = deque(rules.prefix)  # tokens to read in place of sampled ones
         self.place, self.call_start = WORDS, 0
-        self.finish = "prompt_too_long" if self.start >= max_len else ""
+        self.finish = "prompt_too_long" if self.start >= rules.max_len else ""
 
     def advance(self, sampled: int, log_prob: float) -> int:
         """Add one token and return it: the sampled one, unless a result or a prefix is waiting."""
@@ -45,27 +54,27 @@ class Draft:
         self.ids.append(token := self.waiting.popleft() if self.waiting else sampled)
 
         before, self.place = self.place, place_after(self.place, token)
-        if token == EOS and self.stop_at_eos:
+        if token == EOS and self.rules.stop_at_eos:
             self.finish = "eos"
         elif before != self.place == CALL:
             self.call_start = len(self.ids) - 1
             self.finish = "max_calls" if len(self.calls) == self.max_calls else ""
         elif before != self.place == RESULT:
             self._call()
-        if len(self.ids) == self.max_len:
+        if len(self.ids) == self.rules.max_len:
             self.finish = self.finish or "max_len"
         return token
 
     def _call(self) -> None:
         tool = TOOL_OF[self.ids[self.call_start]]
-        payload = self.tokenizer.decode(self.ids[self.call_start + 1 : -1])
+        payload = self.rules.tokenizer.decode(self.ids[self.call_start + 1 : -1])
         # A prefix gives this call's result if it reaches a stop before it opens another call.
         marks = [token for token in self.waiting if token in (STOP, EOS, *TOOL_OF)]
         if marks[:1] == [STOP]:
-            result = self.tokenizer.decode(list(self.waiting)[: self.waiting.index(STOP)])
+            result = self.rules.tokenizer.decode(list(self.waiting)[: self.waiting.index(STOP)])
         else:
-            result = self.dispatch(tool, payload)
-            self.waiting.extendleft(reversed([*self.tokenizer.encode_text(result), STOP]))
+            result = self.rules.dispatch(tool, payload, self.tools)
+            self.waiting.extendleft(reversed([*self.rules.tokenizer.encode_text(result), STOP]))
         self.calls.append(Call(tool, payload, result))
 
     def close(self, temperature: float, noise: Tensor | None) -> Rollout:
@@ -74,7 +83,7 @@ class Draft:
         # A marker in the question or in a result is none.
         reply = self.ids[self.start : -1]
         own = [token for token, place in zip(reply, places(reply)) if place != RESULT]
-        words, *answers = self.tokenizer.decode(own).split(ANSWER_MARKER)
+        words, *answers = self.rules.tokenizer.decode(own).split(ANSWER_MARKER)
         ended = self.finish == "eos"
         apologised = self.place == WORDS and words.rstrip().endswith(apologies())
         return Rollout(
@@ -84,7 +93,7 @@ class Draft:
             temperature=temperature,
             noise=noise,
             calls=self.calls,
-            text=self.tokenizer.decode(self.ids),
+            text=self.rules.tokenizer.decode(self.ids),
             answer=answers[0].strip() if ended and len(answers) == 1 else None,
             refused=ended and apologised and not answers,
             finish=self.finish,

@@ -7,7 +7,7 @@ place of what it sampled, so every token passes through the LSTM exactly once.
 import math
 import time
 from collections.abc import Callable, Sequence
-from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -20,10 +20,9 @@ from ..model import TinyReasonerModel
 from ..model.copy_head import NEVER, rule_out
 from ..model.stepping import CopyMemory, stepper
 from ..policy import read_questions, tempered
-from ..rollout import MAX_CALLS, Rollout
-from ..tasks import task_named, tools_for
+from ..rollout import Rollout
 from ..tokenizer import FIRST_WRITABLE, REPLY, CharTokenizer
-from .draft import Draft
+from .draft import Draft, Rules
 from .noise import NoiseRecord
 
 
@@ -68,11 +67,8 @@ class Sampler:
             raise InputError("a prefix may not hold [PAD], [BOS] or [REPLY]")
         self.began, self.tool_seconds = time.perf_counter(), 0.0
         examples = [Example(prompt) if isinstance(prompt, str) else prompt for prompt in prompts]
-        drafts = [
-            self._draft(example, max_len, max_calls, stop_at_eos, forced)
-            for example in examples
-            for _ in range(group_size)
-        ]
+        rules = Rules(self.tokenizer, self._call, max_len, max_calls, stop_at_eos, forced)
+        drafts = [Draft(example, rules) for example in examples for _ in range(group_size)]
         with_room = [draft for draft in drafts if not draft.finish]
         noise = self.noise_source(self.model, noise_std, generator)
         if with_room:
@@ -82,21 +78,6 @@ class Sampler:
         rollouts = [draft.close(temperature, met.get(draft)) for draft in drafts]
         self.ended = time.perf_counter()
         return rollouts
-
-    def _draft(
-        self,
-        example: Example,
-        max_len: int,
-        max_calls: int | None,
-        stop_at_eos: bool,
-        prefix: list[int],
-    ) -> Draft:
-        limits = max_calls, task_named(example.kind).max_calls, MAX_CALLS
-        limit = next(limit for limit in limits if limit is not None)
-        if not isinstance(limit, int) or limit < 0:
-            raise InputError(f"max_calls must be a whole number of at least 0, not {limit!r}")
-        dispatch = partial(self._call, tools_for(example))
-        return Draft(example, self.tokenizer, dispatch, max_len, limit, stop_at_eos, prefix)
 
     @torch.inference_mode()
     def _write(
@@ -136,34 +117,19 @@ class Sampler:
                 if memory:
                     memory.select(rows)
 
-    def _call(self, task_tools: Tools, tool: str, payload: str) -> str:
+    def _call(self, tool: str, payload: str, task_tools: Tools) -> str:
         start = time.perf_counter()
         result = self.dispatch(tool, payload, task_tools)
         self.tool_seconds += time.perf_counter() - start
         return result
 
-    def sample(
-        self,
-        prompt: str,
-        max_len: int = 512,
-        temperature: float = 1.0,
-        top_k: int = 0,
-        stop_at_eos: bool = True,
-    ) -> str:
-        """One whole transcript, as text."""
-        (rollout,) = self.generate([prompt], 1, max_len, temperature, top_k, 0.0, None, stop_at_eos)
-        return rollout.text
+    def sample(self, prompt: str, max_len: int = 512, **options: Any) -> str:
+        """One whole transcript, as text. The options are those of `generate`."""
+        return self.generate([prompt], 1, max_len, **options)[0].text
 
-    def grpo_rollout(
-        self,
-        prompt: str,
-        num_rollouts: int = 8,
-        max_len: int = 512,
-        temperature: float = 1.0,
-        noise_std: float = 0.0,
-    ) -> tuple[list[str], list[Tensor], list[Tensor]]:
+    def grpo_rollout(self, prompt: str, num_rollouts: int = 8, **options: Any) -> tuple[list, ...]:
         """One group: its transcripts, its sampled tokens' log-probabilities, and its 0/1 masks."""
-        group = self.generate([prompt], num_rollouts, max_len, temperature, noise_std=noise_std)
+        group = self.generate([prompt], num_rollouts, **options)
         return [r.text for r in group], [r.log_probs for r in group], [r.mask.long() for r in group]
 
 
@@ -171,7 +137,7 @@ def choose(
     logits: Tensor, temperature: float, top_k: int, generator: torch.Generator | None
 ) -> tuple[Tensor, Tensor]:
     """A token for each row of `logits` (rows, vocabulary), and its log-probability."""
-    log_probs = candidates = tempered(logits, temperature)
+    log_probs = candidates = tempered(logits, temperature or 1)
     if temperature == 0 or top_k == 1:
         tokens = logits.argmax(dim=1, keepdim=True)
     else:

@@ -3,6 +3,8 @@
 import contextlib
 import copy
 import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from ..capabilities import CAPABILITIES, Tools, check_names, missing_tool
 from ..errors import InputError, blaming
@@ -15,17 +17,25 @@ from . import (
     definitions,
     number_theory,
     operations,
-    puzzles,
     refusals,
     spelling,
     stories,
 )
-from .checker import check_answer
+from .checker import check_answer as check_answer
+from .puzzles import COUNTDOWN, SIGNS
 from .reply import BadDraw
-from .task import Task
 from .writer import Writer
 
-__all__ = ["Task", "check_answer", "generate", "parse_weights"]
+
+class Task(NamedTuple):
+    """A family of questions, with the rules by which they are played and marked."""
+
+    make: Callable[[Writer], Example]
+    weight: float = 0  # in the default mix
+    verify: Callable[[Example, Any], bool] | None = None  # of a Rollout, in place of the checker
+    tools: Callable[[Example], Tools] | None = None  # made afresh for each rollout
+    max_calls: int | None = None
+
 
 FAMILIES: dict[str, Task | tuple] = {  # a plain tuple is a Task's first fields
     "operations": Task(operations.make, 26),
@@ -38,8 +48,8 @@ FAMILIES: dict[str, Task | tuple] = {  # a plain tuple is a Task's first fields
     "stories": Task(stories.make, 52),
     "refusals": Task(refusals.make, 4),
     "variations": Task(stories.make_variation, 30),
-    "signs": puzzles.SIGNS.task(),
-    "countdown": puzzles.COUNTDOWN.task(),
+    "signs": Task(SIGNS.make, verify=SIGNS.verify, max_calls=SIGNS.max_calls),
+    "countdown": Task(COUNTDOWN.make, verify=COUNTDOWN.verify, max_calls=COUNTDOWN.max_calls),
 }
 NAMES = ", ".join(FAMILIES)
 

@@ -14,7 +14,6 @@ from ..capabilities.calculator import calculate
 from ..errors import InputError
 from ..example import Example
 from .reply import Reply
-from .task import Task
 from .writer import Writer
 
 TRIPLES = list(combinations(range(2, 13), 3))
@@ -27,9 +26,6 @@ class Puzzle(NamedTuple):
     any_order: bool
     max_calls: int
     stop_chance: float  # of a demonstration, after each try
-
-    def task(self) -> Task:
-        return Task(self.make, verify=self.verify, max_calls=self.max_calls)
 
     def candidates(self, numbers: list[int]) -> list[str]:
         orders = permutations(numbers) if self.any_order else [numbers]
@@ -58,5 +54,5 @@ class Puzzle(NamedTuple):
         return answer in self.candidates(numbers) and calculate(answer) == str(target)
 
 
-SIGNS = Puzzle("Make {} from {}, {}, {}.", any_order=False, max_calls=5, stop_chance=0.3)
-COUNTDOWN = Puzzle("Reach {} with {}, {}, {} in any order.", True, max_calls=8, stop_chance=0.2)
+SIGNS = Puzzle("Make {} from {}, {}, {}.", any_order=False, max_calls=5, stop_chance=0.15)
+COUNTDOWN = Puzzle("Reach {} with {}, {}, {} in any order.", True, max_calls=8, stop_chance=0.1)

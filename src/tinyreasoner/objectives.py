@@ -1,7 +1,28 @@
-"""The three parts of GRPO (Shao et al. 2024, arXiv:2402.03300)."""
+"""Advantages and losses, as pure functions of tensors. Losses are per token, and minimised.
+
+The first is SFT's, and the next three are GRPO (Shao et al. 2024, arXiv:2402.03300).
+"""
+
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
+
+from .tokenizer import FIRST_WRITABLE
+
+# Your own, for experiments/train_rl.py: register them from an --extend file.
+ADVANTAGES: dict[str, Callable[[Tensor], Tensor]] = {}  # of rewards (questions, group)
+LOSSES: dict[str, Callable[[Tensor, Tensor, Tensor], Tensor]] = {}  # of new, old and advantages
+
+
+def smoothed_cross_entropy(log_probs: Tensor, targets: Tensor, smoothing: float) -> Tensor:
+    """-(1 - s) log p(target) - s mean(log p), for (tokens, vocabulary) and (tokens,).
+
+    Smoothing keeps the model a little unsure. Without it most of GRPO's groups are eight copies of
+    one reply. The mean leaves out the tokens that the model rules out.
+    """
+    right = log_probs.gather(1, targets[:, None])[:, 0]
+    return -(1 - smoothing) * right - smoothing * log_probs[:, FIRST_WRITABLE:].mean(dim=1)
 
 
 def group_advantages(rewards: Tensor) -> Tensor:  # (prompts, group) -> (prompts, group)
