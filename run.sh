@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
-# ./run.sh        train a model from random weights by SFT and then GRPO, and compare the two
-# ./run.sh test   run the tests
+# ./run.sh signs   watch RL discover how to solve a puzzle, from random weights
+# ./run.sh         that, and then SFT and GRPO on the wordings of arithmetic
+# ./run.sh test    run the tests
 set -euo pipefail
 cd "$(dirname "$0")"
 
 case "${1:-}" in
-  "" | test) ;;
-  *) echo "usage: ./run.sh [test [pytest's arguments]]" >&2; exit 2 ;;
+  "" | signs | test) ;;
+  *) echo "usage: ./run.sh [signs | test [pytest's arguments]]" >&2; exit 2 ;;
 esac
 
 # The stamp is written last, so an install that was cut short is done again.
@@ -25,11 +26,37 @@ if [ "${1:-}" = test ]; then
   exec $python -m pytest "${@:2}"
 fi
 
+# train FOLDER SCRIPT FLAGS... never replaces a run: it goes on from wherever that one stopped.
+train() {
+  local resume=""
+  if [ -e "$1/resume.pt" ]; then
+    echo "$1 holds a run, which is resumed. To train afresh, delete $(dirname "$1")."
+    resume=--resume
+  fi
+  $python "${@:2}" --out "$1" $resume
+}
+
+sft=runs/signs/sft grpo=runs/signs/grpo
+echo "== SFT: demonstrations that try at random, and stop at random"
+train $sft train_sft.py --tasks signs --threads 1 --steps 400 \
+  --hidden-size 64 --learning-rate 1.5e-2 --label-smoothing 0.001 --derail 0.03
+echo "== GRPO: 1 for a right answer, and 0 for a wrong one. Scores are on held-out puzzles"
+train $grpo train_grpo.py --tasks signs --threads 1 --init $sft/model.pt --eval-every 55 \
+  --steps 220 --max-len 150 \
+  --noise-std 0 --learning-rate 1e-2 --warm-up 50 --kl-weight 0.04
+
+puzzles=("Make 30 from 4, 8, 2." "Make -12 from 9, 7, 3." "Make 1 from 11, 5, 2.")
+echo "== Before GRPO. Each try subtracts the target, so 0 is a hit"
+$python sample.py --checkpoint $sft/model.pt --max-calls 5 "${puzzles[@]}"
+echo "== After GRPO"
+$python sample.py --checkpoint $grpo/model.pt --max-calls 5 "${puzzles[@]}"
+[ "${1:-}" != signs ] || exit 0
+
 sft=runs/quick/sft grpo=runs/quick/grpo
 echo "== SFT: demonstrations of the four operations, in a dozen wordings"
-$python train_sft.py --wordings basic --out $sft --overwrite
+train $sft train_sft.py --wordings basic
 echo "== GRPO: hundreds of other wordings, with answers but no demonstrations"
-$python train_grpo.py --init $sft/model.pt --tasks operations --out $grpo --overwrite
+train $grpo train_grpo.py --init $sft/model.pt --tasks operations
 
 for run in $sft $grpo; do
   echo "== $run/model.pt, on wordings that neither stage has seen"

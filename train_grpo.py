@@ -75,7 +75,7 @@ def backward(
     total_loss, total_kl, replayed = 0.0, 0.0, 0
     lengths = torch.tensor([len(rollout.log_probs) for rollout in rollouts])
     # Tied groups have no advantage, so they are not replayed, though their tokens still count.
-    for rows in to_replay(rollouts, advantages != 0):
+    for rows in to_replay(rollouts, advantages != 0, model.device):
         # From here on, every tensor is (sampled tokens,).
         piece = [rollouts[row] for row in rows]
         new, _ = choices(model, piece)

@@ -54,7 +54,7 @@ def main() -> None:
         found.sum().backward()
 
     def replay_all() -> None:
-        for rows in to_replay(rollouts, torch.ones(len(rollouts))):
+        for rows in to_replay(rollouts, torch.ones(len(rollouts)), model.device):
             backward(choices(model, [rollouts[row] for row in rows])[0])
 
     report(

@@ -126,7 +126,7 @@ def penalize(
 ) -> tuple[Tensor, float]:
     """Take KL out of the rewards, and only then adapt its weight. Return the KL too."""
     old, anchor = torch.zeros_like(rewards), torch.zeros_like(rewards)
-    for rows in to_replay(rollouts, mask.any(dim=1)):
+    for rows in to_replay(rollouts, mask.any(dim=1), reference.device):
         piece = [rollouts[row] for row in rows]
         old[rows] = old[rows].masked_scatter(mask[rows], torch.cat([r.log_probs for r in piece]))
         anchor[rows] = anchor[rows].masked_scatter(mask[rows], choices(reference, piece)[0].cpu())
@@ -173,9 +173,8 @@ def backward(
     weights, count = losses.row_weights(mask, settings.aggregation, settings.norm_length)
     mu, total, kl_sum, clipped, replayed = settings.expert_weight, 0.0, 0.0, 0, 0
     own_loss = LOSSES.get(settings.policy_loss)  # it may teach even where there is no advantage
-    for rows in to_replay(
-        rollouts, advantage.any(dim=1) | bool(settings.entropy_weight or own_loss)
-    ):
+    wanted = advantage.any(dim=1) | bool(settings.entropy_weight or own_loss)
+    for rows in to_replay(rollouts, wanted, model.device):
         # From here on, every tensor is (sampled tokens,).
         piece = [rollouts[row] for row in rows]
         new, distributions = choices(model, piece)

@@ -1,3 +1,4 @@
+import os
 import runpy
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from tinyreasoner.sampling import sampler as sampler_module
 
 ROOT = Path(__file__).parents[1]
 torch.set_num_threads(1)
+os.environ["OMP_NUM_THREADS"] = "1"  # for the scripts that tests start: the cores are shared out
 
 
 @pytest.fixture

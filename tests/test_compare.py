@@ -1,10 +1,14 @@
 import json
+import shutil
+import sys
 from argparse import Namespace
 
 import pytest
 import study_noise
 from conftest import ROOT, run_script
-from lab import results
+from lab import jobs, results
+
+from tinyreasoner import InputError
 
 TRAIN = "train_sft.py --wordings basic --steps 3 --batch-size 2 --hidden-size 8 --device cpu"
 
@@ -67,3 +71,26 @@ def test_the_noise_study_trains_only_the_starts_that_its_methods_need(tmp_path, 
         flags = Namespace(out=tmp_path, count=2, methods=methods, sft_steps=1, sft_seed=0)
         study_noise.Study("operations", flags).make_starts()
         assert [job.folder.name for (job,) in trained] == needed
+
+
+def test_edited_code_is_noticed(tmp_path, monkeypatch):
+    script = shutil.copy(ROOT / "train_sft.py", tmp_path)
+    job = jobs.Job(tmp_path / "run", [script, *TRAIN.split()[1:]])
+    code = jobs._checksum_of_code()
+    monkeypatch.setattr(sys, "argv", [])
+    jobs._run(job, code, threads=1)
+    assert jobs._is_finished(job, code)
+
+    (tmp_path / "wordings.txt").write_text("new", encoding="utf-8")
+    monkeypatch.setattr(jobs, "DATA", tmp_path)
+    with pytest.raises(InputError, match="the project has changed"):
+        jobs._is_finished(job, jobs._checksum_of_code())
+    (tmp_path / "train_sft.py").write_text("# edited", encoding="utf-8")
+    with pytest.raises(InputError, match="train_sft.py has changed"):
+        jobs._is_finished(job, code)
+
+
+def test_a_curve_bridges_steps_that_did_not_measure(tmp_path):
+    lines = '{"step": 1}\n{"step": 2, "kl": 1}\n{"step": 3}\n{"step": 4, "kl": 3}\n'
+    (tmp_path / "metrics.jsonl").write_text(lines, encoding="utf-8")
+    assert results.curve(tmp_path, "kl").tolist() == [1, 1, 2, 3]

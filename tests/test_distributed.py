@@ -10,8 +10,10 @@ import pytest
 import torch
 import two_ranks
 from conftest import ROOT
+from torch.nn.utils import parameters_to_vector
 
 import train_sft
+from tinyreasoner import load
 from tinyreasoner.paths import SHIPPED_MODEL
 
 
@@ -30,8 +32,15 @@ def lines(folder):
     return list(map(json.loads, (folder / "metrics.jsonl").read_text("utf-8").splitlines()))
 
 
-def test_two_ranks_give_the_gradient_of_one_process_on_their_rows(tmp_path):
+def test_two_ranks_give_the_gradient_and_the_update_of_one_with_twice_the_batch(tmp_path):
     torchrun(two_ranks.__file__, tmp_path)
+    two_ranks.train(str(tmp_path / "one"), batch_size=4)
+    start, one, two = (
+        parameters_to_vector(load(path)[0].parameters())
+        for path in (SHIPPED_MODEL, tmp_path / "one/model.pt", tmp_path / "two/model.pt")
+    )
+    assert (two - one).norm() < 0.02 * (one - start).norm()
+
     ranks = [torch.load(tmp_path / f"{rank}.pt", weights_only=False) for rank in (0, 1)]
     examples, rollouts, advantages, gradients = zip(*ranks)
     assert not set(examples[0]) & set(examples[1])

@@ -23,6 +23,7 @@ SMALL = {
     "experiments/train_preference.py": f"{TRAIN} --max-len 200",
     "experiments/compare.py": "--seeds 1 --jobs 1",
     "experiments/study_algorithms.py": "--seeds 1 --steps 1 --sft-steps 1 --count 2",
+    "experiments/study_discovery.py": "--seeds 1 --jobs 1 --count 2 --flags '--steps 1'",
     "experiments/study_noise.py": "--seeds 1 --sft-steps 1 --count 2 --flags '--steps 1' "
     "--tasks stories --methods none 'SFT under noise'",
 }

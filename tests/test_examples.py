@@ -4,15 +4,15 @@ import pytest
 from conftest import ROOT
 from lab.jobs import undoing_extensions
 
-from tinyreasoner import dispatch_capability, tasks, transcript
-from tinyreasoner.rewards import REWARDS
+from tinyreasoner import Example, dispatch_capability, tasks, transcript
+from tinyreasoner.rewards import REWARDS, score
 from tinyreasoner.run.settings import CommonSettings
 
 
 @pytest.fixture(autouse=True)
 def extended():
     with undoing_extensions():
-        CommonSettings(extend=",".join(map(str, ROOT.glob("examples/*.py")))).set_up()
+        CommonSettings(extend=",".join(map(str, sorted(ROOT.glob("examples/*.py"))))).set_up()
         yield
 
 
@@ -35,3 +35,21 @@ def test_only_one_of_the_rewards_can_be_gamed(scripted):
     brief, faithful = REWARDS["brief"], REWARDS["faithful"]
     assert brief(short, "2") > brief(long, "2") > brief(idle, "2") == 0
     assert faithful(idle, "2") > faithful(short, "2")
+
+
+def test_the_guessing_game_keeps_a_secret_and_a_state(scripted):
+    example = Example("Guess a to z.", kind="guess", info={"secret": "p"})
+    calls = [("m", "higher"), ("t", "lower"), ("m", "error"), ("p", "yes")]
+    script = "".join(f"[TOOL_1]{g}[CAPABILITY_STOP]{'_' * (len(hint) + 1)}" for g, hint in calls)
+    rollouts = [scripted(example, f"{script}Answer: {letter}[EOS]") for letter in "pq"]
+    assert all([call[1:] for call in rollout.calls] == calls for rollout in rollouts)
+    assert score(rollouts).tolist() == [1, 0]
+    made = [tasks.generate(str(seed), {"guess": 1}) for seed in range(200)]
+    assert len({example.info["secret"] for example in made}) == 26
+    assert all(transcript.fault(example, 90, 5) is None for example in made)
+
+
+def test_the_flipped_calculator(scripted):
+    script = "[SYMPY]4*8+2-30[CAPABILITY_STOP]___[SYMPY]4*8-2-30[CAPABILITY_STOP]__[EOS]"
+    rollout = scripted(Example("Make 30 from 4, 8, 2.", kind="signs"), script)
+    assert [call.result for call in rollout.calls] == ["-4", "0"]

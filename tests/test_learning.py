@@ -12,6 +12,7 @@ import train_grpo
 from tinyreasoner import InputError, Sampler, TinyReasonerModel, replay, rewards
 from tinyreasoner.model import checkpoint
 from tinyreasoner.objectives import kl_estimate
+from tinyreasoner.run.optimizers import make_optimizers, take_step
 
 
 @pytest.mark.parametrize("optimizer", ["muon", "adam"])
@@ -102,3 +103,14 @@ def test_evaluation_on_a_file_agrees_with_evaluate_py(tmp_path, capsys):
     assert (first["step"], first["n"]) == (0, 20) and first["calls"] >= 1
     with pytest.raises(InputError, match="--eval-data"):
         train_grpo.main(grpo(tmp_path / "b", data=str(few), tasks="", eval_every=1, max_len=400))
+
+
+@pytest.mark.parametrize("optimizer", ["muon", "adam"])
+def test_momentum_does_not_move_the_weights_once_every_group_is_tied(optimizer, model):
+    optimizers = make_optimizers(model, grpo("out", optimizer=optimizer))
+    model(torch.tensor([[20, 21]]))[0][..., 21].sum().backward()
+    assert take_step(model, optimizers, 0.01) > 0
+    before = copy.deepcopy(model.state_dict())
+    model.zero_grad(set_to_none=False)
+    assert take_step(model, optimizers, 0.01) == 0
+    torch.testing.assert_close(model.state_dict(), before, atol=0, rtol=0)

@@ -5,6 +5,8 @@ from collections import Counter
 from types import SimpleNamespace
 
 import pytest
+import study_discovery
+from conftest import ROOT
 
 from tinyreasoner import Example, InputError, tasks, transcript
 from tinyreasoner.capabilities import CAPABILITIES
@@ -101,3 +103,16 @@ def test_every_right_answer_counts():
     assert all(accepts("signs", "Make 10 from 4, 3, 2.", answer) for answer in ("4+3*2", "4*3-2"))
     with pytest.raises(InputError, match="Make 30 from 4, 8, 2"):
         accepts("signs", "Make ten from 4, 3, 2.", "4+3*2")
+
+
+def test_run_sh_is_the_studys_recipe_on_held_out_puzzles():
+    script = " ".join((ROOT / "run.sh").read_text("utf-8").replace("\\\n", "").split())
+    recipe = study_discovery.RECIPES["signs"]
+    assert f"{recipe.sft} {study_discovery.SFT} echo" in script
+    assert f"{recipe.grpo} {study_discovery.GRPO} puzzles" in script
+    shown = re.findall(r'"(Make .*?)"', script)
+    assert len(shown) == 3
+    for prompt in shown:
+        target, *given = numbers(Example(prompt))
+        assert tuple(sorted(given)) in tasks.puzzles.HELD_OUT
+        assert target in map(eval, tasks.puzzles.SIGNS.candidates(given))

@@ -64,7 +64,12 @@ def test_the_gradient_of_sft(model, tokenizer):
 
 @pytest.mark.parametrize("noise_std", [0, 0.2])
 def test_the_gradient_of_grpo(noise_std, model, scripted):
-    scripts = "[SYMPY]1+2[CAPABILITY_STOP]__Answer: 3[EOS]", "Answer: 4[EOS]", "no[EOS]", "x" * 40
+    scripts = (
+        "[SYMPY]1+2[CAPABILITY_STOP]__Answer: 3[EOS]",
+        "Answer: 4[EOS]",
+        "Answer: 4[EOS]",
+        "x" * 40,
+    )
     rollouts = [scripted("1+2?", script, noise_std=noise_std, max_len=30) for script in scripts]
     group = [as_episode(rollout, model) for rollout in rollouts]
     rewards = torch.tensor([reference.reward(episode, "3") for episode in group])

@@ -30,7 +30,13 @@ def choices(model: TinyReasonerModel, rollouts: Sequence[Rollout]) -> tuple[Tens
     """Log-probabilities of what was chosen (tokens,), and of all else (tokens, vocabulary)."""
     tokens = torch.cat([r.ids[1:][r.mask] for r in rollouts]).to(model.device)
     temperatures = torch.cat([torch.full_like(r.log_probs, r.temperature or 1) for r in rollouts])
-    logits = predict(model, *reread(model, rollouts))
+    # With no noise a group is often copies of a few replies, and each need be read only once.
+    keys = [(*r.ids.tolist(), *r.mask.tolist()) if r.noise is None else r for r in rollouts]
+    distinct = dict(zip(keys, rollouts))
+    logits = predict(model, *reread(model, list(distinct.values())))
+    if len(distinct) < len(rollouts):
+        by_key = dict(zip(distinct, logits.split([len(r.log_probs) for r in distinct.values()])))
+        logits = torch.cat([by_key[key] for key in keys])
     log_probs = tempered(logits, temperatures.to(model.device)[:, None])
     return log_probs.gather(1, tokens[:, None])[:, 0], log_probs
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TypeVar
 
+import torch
 from torch import Tensor
 
 from .. import rewards, tasks, transcript
@@ -20,7 +21,8 @@ from . import distributed
 from .settings import CommonSettings, option
 
 Row = TypeVar("Row")
-TOKENS_AT_ONCE = 12288  # to replay in one piece, which bounds the memory of an update
+# To replay in one piece. A CPU is fastest on what fits its cache, and a GPU on a lot at once.
+TOKENS_AT_ONCE = {"cpu": 4096, "cuda": 12288}
 
 
 @dataclass
@@ -131,13 +133,13 @@ def _shuffled(count: int, seed: str) -> list[int]:
     return random.Random(seed).sample(range(count), count)
 
 
-def to_replay(rollouts: list[Rollout], wanted: Tensor) -> Iterator[list[int]]:
+def to_replay(rollouts: list[Rollout], wanted: Tensor, device: torch.device) -> Iterator[list[int]]:
     """The wanted rollouts' indices, a few at a time.
 
     A reply that ran out of room is left out: it is a loop that costs as much as all the rest.
     """
     rows = [row for row, r in enumerate(rollouts) if wanted[row] and r.finish != "max_len"]
-    return by_length(rows, lambda row: len(rollouts[row].ids), TOKENS_AT_ONCE)
+    return by_length(rows, lambda row: len(rollouts[row].ids), TOKENS_AT_ONCE[device.type])
 
 
 def by_length(

@@ -134,7 +134,7 @@ class Run:
         self.say(f"saved step {self.step} of {self.settings.steps} to {self.folder / 'model.pt'}")
         distributed.leave()
         if self.step < self.settings.steps:
-            self.say("stopped early: add --resume to the same command to go on")
+            self.say("stopped early: to go on, add --resume to the same command, or rerun ./run.sh")
             sys.exit(128 + self.signal)
 
     def rate(self) -> float:

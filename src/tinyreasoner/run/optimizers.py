@@ -41,9 +41,12 @@ def make_optimizers(
 def take_step(trained: nn.Module, optimizers: Optimizers, rate: float) -> float:
     """Clip the gradient to a norm of 1 and follow it. Return the norm that it had."""
     norm = nn.utils.clip_grad_norm_(trained.parameters(), 1.0)
-    for optimizer in optimizers.values():
-        optimizer.param_groups[0]["lr"] = rate
-        optimizer.step()
+    # When every group is tied there is no gradient. Muon would scale what is left of its momentum
+    # up to a full step, again and again, and walk the model off a cliff.
+    if norm != 0:
+        for optimizer in optimizers.values():
+            optimizer.param_groups[0]["lr"] = rate
+            optimizer.step()
     return float(norm)
 
 

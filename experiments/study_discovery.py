@@ -1,0 +1,114 @@
+"""Does GRPO find a strategy that no demonstration shows? The tables of docs/discovery.md.
+
+python experiments/study_discovery.py signs
+"""
+
+import argparse
+import re
+from itertools import combinations
+from pathlib import Path
+from typing import NamedTuple
+
+from lab import command, results
+from lab.jobs import Job, run_all, seeded, words
+
+from tinyreasoner.capabilities.calculator import calculate
+from tinyreasoner.errors import one_line_errors
+from tinyreasoner.paths import ROOT
+from tinyreasoner.run.batches import QuestionSettings, questions_to_score
+from tinyreasoner.tasks.puzzles import SIGNS
+
+
+class Recipe(NamedTuple):
+    sft: str
+    grpo: str
+    extend: str = ""  # a file in examples/
+
+
+SFT = "--hidden-size 64 --learning-rate 1.5e-2 --label-smoothing 0.001 --derail 0.03"
+GRPO = "--noise-std 0 --learning-rate 1e-2 --warm-up 50 --kl-weight 0.04"
+RECIPES = {
+    "signs": Recipe("--steps 400", "--steps 220 --max-len 150"),
+    "countdown": Recipe("--steps 600", "--steps 600 --max-len 240"),
+    "guess": Recipe(
+        "--steps 300", "--steps 200 --batch-size 64 --group-size 4 --max-len 90", "guess_task.py"
+    ),
+}
+
+
+def extending(example: str) -> list[str]:
+    return ["--extend", str(ROOT / "examples" / example)] if example else []
+
+
+def best_fixed_list(count: int) -> float:
+    """Per cent solved by the best five tries and last guess, chosen with sight of the puzzles."""
+    hits = []
+    for puzzle in questions_to_score(QuestionSettings(tasks="signs", wordings="held-out"), count):
+        target, *numbers = map(int, re.findall(r"-?\d+", puzzle.prompt))
+        hits.append(
+            {i for i, c in enumerate(SIGNS.candidates(numbers)) if calculate(c) == str(target)}
+        )
+    lists = combinations(range(9), SIGNS.max_calls + 1)
+    return max(100 * sum(not found.isdisjoint(tried) for found in hits) / count for tried in lists)
+
+
+def study(task: str, arguments: argparse.Namespace) -> dict[str, list[dict]]:
+    """Each stage's result for each seed. Every seed starts from its own random weights."""
+    recipe, seeds = (
+        RECIPES[task],
+        range(arguments.first_seed, arguments.first_seed + arguments.seeds),
+    )
+    own = ["--tasks", task, *extending(recipe.extend)]
+    test = [
+        *own,
+        *words(f"--wordings held-out --count {arguments.count} --pass-at 1 --max-len 240"),
+    ]
+    folder: Path = arguments.out / task
+
+    sft = [*words(f"train_sft.py {SFT} {recipe.sft} {arguments.flags}"), *own]
+    starts = seeded(Job(folder / "sft", sft, test), seeds)
+    grpo = [*words(f"train_grpo.py {GRPO} {recipe.grpo} {arguments.flags}"), *own]
+    ends = [
+        job._replace(train=[*job.train, "--init", str(start.folder / "model.pt")])
+        for job, start in zip(seeded(Job(folder / "grpo", grpo, test), seeds), starts)
+    ]
+    stages = {"after SFT": starts, "after GRPO": ends}
+    if task == "signs":
+        flipped = test + extending("flipped_signs.py")
+        stages["with the sign flipped"] = [job._replace(evaluate=flipped) for job in ends]
+    return {
+        stage: list(map(results.record, run_all({stage: jobs}, arguments)[stage]))
+        for stage, jobs in stages.items()
+    }
+
+
+def main() -> None:
+    flags = command.parser(__doc__, out="runs/discovery", seeds=10)
+    flags.add_argument("task", choices=RECIPES)
+    flags.add_argument("--first-seed", type=int, default=0, help="settings were chosen from 100 on")
+    flags.add_argument("--count", type=command.count, default=1000, help="puzzles to test on")
+    flags.add_argument("--flags", default="", help="more flags for both trainers")
+    arguments = flags.parse_args()
+    rows = []
+    for stage, records in study(arguments.task, arguments).items():
+        greedy = [100 * record["accuracy"] for record in records]
+        sampled = [100 * record["pass_at"]["accuracy"] for record in records]
+        seconds = [record["cpu_seconds"] or 0 for record in records]
+        by_seed = " ".join(f"{value:.0f}" for value in greedy)
+        rows.append(
+            [
+                stage,
+                *results.spread(greedy)[:1],
+                by_seed,
+                *results.spread(sampled)[:2],
+                results.spread(seconds, ".0f")[0],
+            ]
+        )
+    print(results.markdown(["", "greedy", "by seed", "sampled", "its range", "CPU s"], rows))
+    if arguments.task == "signs":
+        print(f"\nThe best fixed list of tries: {best_fixed_list(arguments.count):.1f}")
+
+
+if __name__ == "__main__":
+    with one_line_errors():
+        main()
