@@ -10,10 +10,9 @@ from functools import partial
 from pathlib import Path
 
 from tinyreasoner import InputError, Sampler, load
-from tinyreasoner.evaluation import accuracy, answer_all, summarize
+from tinyreasoner.evaluation import accuracy, answer_all, require_tools, summarize
 from tinyreasoner.paths import SHIPPED_MODEL
 from tinyreasoner.rewards import score
-from tinyreasoner.rollout import require_tools
 from tinyreasoner.run.batches import QuestionSettings, questions_to_score
 from tinyreasoner.run.settings import option, run_command
 
@@ -44,7 +43,7 @@ def main(settings: Settings) -> None:
     answer = partial(answer_all, sampler, examples, **settings.sampling())
 
     replies = [group[0] for group in answer(temperature=0)]
-    require_tools(replies)
+    require_tools(sampler, replies)
     verdicts = score(replies).bool().tolist()
     report = summarize(examples, verdicts)
     lines = report["by_kind"] | {"all": report}

@@ -12,9 +12,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 from tinyreasoner import Example, InputError, Sampler, load
-from tinyreasoner.evaluation import ROWS_AT_ONCE
+from tinyreasoner.evaluation import ROWS_AT_ONCE, require_tools
 from tinyreasoner.lookalikes import warn_of_unknown
-from tinyreasoner.rollout import require_tools
 from tinyreasoner.run.batches import read_usable
 from tinyreasoner.run.display import explain, render
 from tinyreasoner.run.settings import CommonSettings, option, run_command
@@ -45,7 +44,7 @@ def main(settings: Settings) -> None:
         if not settings.data:  # the reader has warned already
             warn_of_unknown(question.prompt for question in questions)
         rollouts = sampler.generate(questions, **settings.sampling())
-        require_tools(rollouts)
+        require_tools(sampler, rollouts)
         for rollout in rollouts:
             if settings.json:
                 print(json.dumps(rollout.to_json()), flush=True)

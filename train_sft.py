@@ -31,7 +31,7 @@ class Settings(ExtraSettings):
     init: str = option("", "the checkpoint to start from, if not random weights")
     steps: int = option(400, "updates in all", low=1)
     learning_rate: float = option(4e-3, "the rate at its peak")
-    momentum: float = option(0.95, "Muon's", high=1)
+    momentum: float = option(0.95, "Muon's", high=0.99)
     warm_up: int = option(20, "steps over which the rate rises to its peak")
 
     hidden_size: int = option(128, "the LSTM's width; --init has its own", 1, 4096, topic="model")

@@ -8,6 +8,7 @@ Watch `margin` grow: how much more the good replies have gained on the reference
 """
 
 import random
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,7 +22,6 @@ from torch import Tensor
 
 from tinyreasoner import InputError, Sampler, TinyReasonerModel, evaluation, load
 from tinyreasoner.model.lora import with_reference
-from tinyreasoner.rollout import require_tools
 from tinyreasoner.run.batches import Batches, pick
 from tinyreasoner.run.display import render
 from tinyreasoner.run.folder import Run, RunSettings
@@ -86,7 +86,7 @@ def main(settings: Settings) -> None:
         sampling = settings.sampling(generator=run.generator())
         groups = evaluation.answer_all(sampler, questions[step], **sampling)
         if step == 1:
-            require_tools(rollout for group in groups for rollout in group)
+            evaluation.require_tools(sampler, flatten(groups))
         return [preference for group in groups for preference in from_group(group, paired)]
 
     def spare(steps: int) -> list[Preference]:
@@ -141,7 +141,7 @@ def read(path: str, settings: Settings) -> list[Preference]:
     return rows
 
 
-def flatten(rows: list[Preference]) -> list[Reply]:
+def flatten(rows: Sequence[Sequence[Any]]) -> list[Any]:
     return [reply for row in rows for reply in row]
 
 

@@ -40,7 +40,6 @@ def main(settings: Settings) -> None:
         print(algorithms.table() if settings.list else settings.to_json())
         return
     run = Run(settings, one_process=True)  # whitening and adaptive KL span a batch
-    settings.check_names()
     model, tokenizer = load(run.start_from or settings.init)
     sampler = Sampler(model, tokenizer, run.device)
     sampler.noise_source = NOISE_SHAPES[settings.noise_shape]

@@ -22,5 +22,5 @@ $two_ranks $sft --out $out/sft --init $out/words/model.pt --seed 2 --steps 1000 
 # misreading rather than a slip of the pen, and slow, so that no family pays for another's gain.
 $two_ranks train_grpo.py --device cpu --out $out/grpo --init $out/sft/model.pt --wordings reserve \
   --steps 200 --batch-size 64 --group-size 4 --max-len 400 \
-  --learning-rate 4e-5 --noise-std 0.02 --temperature 0.8 --kl-weight 0 \
+  --optimizer adam --warm-up 0 --learning-rate 4e-5 --noise-std 0.02 --temperature 0.8 --kl-weight 0 \
   --tasks stories=6,variations=6,operations=18,definitions=28,arithmetic=18,algebra=2,calculus=2,number_theory=7,spelling=2,refusals=11 "$@"

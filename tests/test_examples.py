@@ -46,7 +46,7 @@ def test_the_guessing_game_keeps_a_secret_and_a_state(scripted):
     assert score(rollouts).tolist() == [1, 0]
     made = [tasks.generate(str(seed), {"guess": 1}) for seed in range(200)]
     assert len({example.info["secret"] for example in made}) == 26
-    assert all(transcript.fault(example, 90, 5) is None for example in made)
+    assert all(tasks.demonstration_fault(example, 90, None) is None for example in made)
 
 
 def test_the_flipped_calculator(scripted):

@@ -6,8 +6,9 @@ import pytest
 from conftest import ROOT, run_main
 from lab.jobs import undoing_extensions
 
-from tinyreasoner import Example, InputError, Task
+from tinyreasoner import Example, InputError, Task, tasks
 from tinyreasoner.datafiles import read_examples
+from tinyreasoner.evaluation import require_tools
 from tinyreasoner.paths import SHIPPED_MODEL
 from tinyreasoner.rewards import REWARDS, score
 from tinyreasoner.tasks import FAMILIES
@@ -171,11 +172,37 @@ def test_a_forgotten_extension_is_named(tmp_path):
             run_main(f"{script}.py", "--data", "a.jsonl", f"--{flag}", "runs/sft/model.pt")
 
 
+def test_a_stray_call_of_a_spare_tool_stops_nothing(shipped):
+    stray = shipped.generate(["What is 6 times 7?"], prefix="[TOOL_2]1[CAPABILITY_STOP]")
+    assert stray[0].calls[0].result == "error: unknown tool"
+    require_tools(shipped, stray)
+    stray[0].temperature = 0
+    with pytest.raises(InputError, match="TOOL_2"):
+        require_tools(shipped, stray)
+
+
+def test_a_demonstration_keeps_to_its_tasks_limit():
+    FAMILIES["one"] = Task(None, max_calls=1)
+    twice = Example("q", kind="one", completion="[SYMPY]1[CAPABILITY_STOP]1[CAPABILITY_STOP]" * 2)
+    assert tasks.demonstration_fault(twice, 99, None) == "more calls than --max-calls 1"
+    assert tasks.demonstration_fault(twice, 99, 2) is None
+
+
+def test_preferences_get_the_rules_of_their_kind(tmp_path):
+    row = {"prompt": "Guess a to z.", "kind": "guess", "info": {"secret": "m"}}
+    pair = {"chosen": "[TOOL_1]m[CAPABILITY_STOP]yes[CAPABILITY_STOP]Answer: m", "rejected": "a"}
+    flags = *GRPO, "--extend", ROOT / "examples/guess_task.py", "--data", "a.json", "--overwrite"
+    for contents, replies in [(row, 0), (row | pair, 2)]:
+        (tmp_path / "a.json").write_text(json.dumps(contents), encoding="utf-8")
+        run_main("experiments/train_preference.py", *flags)
+        assert lines(tmp_path / "runs/preference/metrics.jsonl")[0]["replies"] == replies
+
+
 def test_resuming_needs_the_same_extension_named_again(extension):
     flags = extension("FAMILIES['ask'] = ask, 0")
     run_main("train_grpo.py", *GRPO, *flags, "--tasks", "ask")
-    run_main("train_grpo.py", *flags, "--resume")
-    with pytest.raises(SystemExit, match="without --extend 'mine.py'"):
+    run_main("train_grpo.py", "--extend", "./mine.py", "--resume")
+    with pytest.raises(SystemExit, match="without --extend './mine.py'"):
         run_main("train_grpo.py", "--resume")
     extension("FAMILIES['ask'] = ask, 0\nREWARDS['right'] = lambda *_: 12.5")
     with pytest.raises(SystemExit, match="checksum of --extend"):
@@ -203,7 +230,7 @@ def test_an_own_advantage_and_loss_are_the_ones_that_train(extension, tmp_path):
     ("code", "flag", "message"),
     [
         ("", "--advantage", "--advantage must be one of grpo"),
-        ("LOSSES['mine'] = LOSSES['opmd'] = max", "--policy-loss", "--extend adds new names"),
+        ("LOSSES['mine'] = LOSSES['opmd'] = max", "--policy-loss", "choose a new one"),
         ("ADVANTAGES['mine'] = lambda r: r.mean(1)", "--advantage", "the advantage mine must give"),
         ("ADVANTAGES['mine'] = lambda r: r / 0", "--advantage", "the advantage mine must give"),
         ("LOSSES['mine'] = lambda new: new", "--policy-loss", "the loss mine raised TypeError"),

@@ -5,7 +5,7 @@ import torch
 
 from tinyreasoner import Sampler, replay
 from tinyreasoner.model import stepping
-from tinyreasoner.rollout import MAX_CALLS
+from tinyreasoner.tasks import MAX_CALLS
 from tinyreasoner.tokenizer import BOS, EOS, PAD, REPLY
 
 SUM = "[SYMPY]12+30[CAPABILITY_STOP]___Answer: 42[EOS]"

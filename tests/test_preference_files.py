@@ -4,7 +4,7 @@ import pytest
 from shelf.preference_files import read_preferences
 from shelf.preferences import from_group
 
-from tinyreasoner import InputError
+from tinyreasoner import Example, InputError
 from tinyreasoner.run.settings import CommonSettings
 
 GOOD, BAD = "[SYMPY]1+1[CAPABILITY_STOP]2[CAPABILITY_STOP]Answer: 2", "Answer: 3"
@@ -74,8 +74,10 @@ def test_a_bad_row_gets_a_message(row, message, tmp_path):
 
 
 def test_rollouts_become_preferences_by_the_checker(scripted, tokenizer):
-    group = [scripted("q", f"Answer: {n}[EOS]") for n in (3, 2, 2)]
-    ((chosen, rejected),) = from_group(group, "2", paired=True)
+    group, all_wrong = (
+        [scripted(Example("q", right), f"Answer: {n}[EOS]") for n in (3, 2, 2)] for right in "24"
+    )
+    ((chosen, rejected),) = from_group(group, paired=True)
     assert [learnt(reply, tokenizer)[8] for reply in (chosen, rejected)] == ["2", "3"]
-    assert [reply.good for (reply,) in from_group(group, "2", paired=False)] == [False, True]
-    assert from_group(group, "4", paired=False) == from_group(group, "4", paired=True) == []
+    assert [reply.good for (reply,) in from_group(group, paired=False)] == [False, True]
+    assert from_group(all_wrong, paired=False) == from_group(all_wrong, paired=True) == []

@@ -102,7 +102,7 @@ def test_the_verifiers(answer, in_order, in_any_order):
 def test_every_right_answer_counts():
     assert all(accepts("signs", "Make 10 from 4, 3, 2.", answer) for answer in ("4+3*2", "4*3-2"))
     with pytest.raises(InputError, match="Make 30 from 4, 8, 2"):
-        accepts("signs", "Make ten from 4, 3, 2.", "4+3*2")
+        accepts("signs", "Using 4, 3, 2, make 10.", "4+3*2")
 
 
 def test_run_sh_is_the_studys_recipe_on_held_out_puzzles():

@@ -39,6 +39,7 @@ def test_only_a_typed_flag_that_disagrees_is_refused(stopped):
     run_main("train_grpo.py", "--out", "grpo", "--resume", "--steps", 4, "--save-every", 1)
     config = json.loads((stopped / "grpo/config.json").read_bytes())
     assert (config["optimizer"], config["learning_rate"], config["warm_up"]) == ("adam", 5e-4, 0)
+    assert config["commit"] is None  # it is not known, and is not today's
 
 
 def test_a_stored_config_means_what_it_meant():

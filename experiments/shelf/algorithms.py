@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -97,8 +98,6 @@ class Settings(GroupSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not self.extend:
-            self.check_names()
         if self.group_size < 2 and self.advantage in NEED_A_GROUP:
             raise InputError(f"--group-size must be at least 2 for --advantage {self.advantage}")
         if 0 < self.dual_clip <= 1:
@@ -106,19 +105,18 @@ class Settings(GroupSettings):
         if self.kl_target and self.batch_size * self.group_size >= 5 * self.kl_horizon:
             raise InputError("--kl-horizon must be over a fifth of a batch's replies")
 
-    def check_names(self) -> None:
-        """With --extend, these are known only once its files have run."""
-        names = {"advantage": [*BUILT_IN, *ADVANTAGES], "policy_loss": ["clipped", "opmd", *LOSSES]}
-        for name, known in names.items():
-            if getattr(self, name) not in known or len(set(known)) < len(known):
-                raise InputError(
-                    f"{flag(name)} must be one of {', '.join(known)}; --extend adds new names"
-                )
+    def names(self) -> dict[str, Sequence[str]]:
+        own: dict[str, Sequence[str]] = {
+            "advantage": [*BUILT_IN, *ADVANTAGES],
+            "policy_loss": ["clipped", "opmd", *LOSSES],
+        }
+        return super().names() | own
 
     def unused(self) -> dict[str, str]:
         """The settings that have no effect beside the others, and what each would need."""
         gae, opmd, kl = self.advantage == "gae", self.advantage == "opmd", self.kl_weight > 0
         rules = [
+            ("momentum", self.optimizer == "muon", "--optimizer muon"),
             ("opmd_baseline", opmd, "--advantage opmd"),
             ("baseline_tau", opmd and self.opmd_baseline != "mean", "--opmd-baseline logavgexp"),
             ("gamma", self.advantage in BY_TOKEN, "--advantage gae or reinforce++"),

@@ -3,8 +3,7 @@
 import torch
 from torch import Tensor
 
-from tinyreasoner import TinyReasonerModel
-from tinyreasoner.model.reading import read_left_padded
+from tinyreasoner.policy import read_questions
 from tinyreasoner.sampling.draft import Draft
 from tinyreasoner.sampling.noise import NoiseRecord
 
@@ -28,19 +27,10 @@ class HalfOfEachGroup(NoiseRecord):
 class ScaledToSpread(NoiseRecord):
     """Each unit's noise is in proportion to how much that unit varies between questions."""
 
-    def __init__(
-        self, model: TinyReasonerModel, std: float, generator: torch.Generator | None
-    ) -> None:
-        super().__init__(model, std, generator)
-        self.model = model
-
     def shape(self, noise: Tensor, drafts: list[Draft]) -> Tensor:
         if not self.steps:
             questions = dict.fromkeys(tuple(draft.ids) for draft in drafts)
-            ids = torch.nn.utils.rnn.pad_sequence(
-                list(map(torch.tensor, questions)), batch_first=True, padding_side="left"
-            )
-            _, state = read_left_padded(self.model, ids.to(self.device))
+            *_, state = read_questions(self.model, list(map(list, questions)), None)
             stacked = torch.stack([torch.stack(layer) for layer in state])
             self.spread = stacked.std(dim=2, correction=0, keepdim=True)  # (layers, 2, 1, width)
         return noise * self.spread

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 from tinyreasoner import CharTokenizer, InputError, transcript
 from tinyreasoner.datafiles import keep_usable
-from tinyreasoner.datafiles.cells import as_text, chat, is_blank
+from tinyreasoner.datafiles.cells import as_info, as_text, chat, is_blank
 from tinyreasoner.datafiles.formats import read_table
 from tinyreasoner.datafiles.tables import column_key
 from tinyreasoner.example import Example
 from tinyreasoner.lookalikes import warn_of_unknown
 from tinyreasoner.run.settings import CommonSettings
-from tinyreasoner.tasks import require_demonstrated_tools
+from tinyreasoner.tasks import demonstration_fault
 
 from .preferences import Preference, Reply
 
@@ -42,7 +42,7 @@ def read_preferences(path: str, settings: CommonSettings) -> list[Preference]:
     names = {name for _, cells in table for name in cells}
     labelled = "label" in names and names & {"completion", "messages"}
     if not (labelled or names & {"chosen", "rejected"}):
-        if column_key(settings.answer_column or "answer") in names:
+        if names & {column_key(settings.answer_column or "answer"), "kind"}:
             return []
         wanted = "chosen and rejected, completion and label, or prompt and answer"
         raise InputError(f"{path} needs the columns {wanted}; it has {sorted(names)}")
@@ -55,15 +55,13 @@ def read_preferences(path: str, settings: CommonSettings) -> list[Preference]:
             if not is_blank(cells):
                 cells = {name: cell for name, cell in cells.items() if cell not in (None, "")}
                 prompt = next((cells[key] for key in prompt_keys if key in cells), None)
-                rows.append(_Row(place, _replies(prompt, cells)))
+                rows.append(_Row(place, _replies(prompt, cells, place)))
         except InputError as error:
             raise InputError(f"{path}, {place}: {error}") from None
 
     def fault(row: _Row) -> str | None:
         examples = [example for example, _, _ in row.replies]
-        for example in examples:
-            require_demonstrated_tools(example._replace(place=row.place))
-        faults = [transcript.fault(e, settings.max_len, settings.max_calls) for e in examples]
+        faults = [demonstration_fault(e, settings.max_len, settings.max_calls) for e in examples]
         return next(filter(None, faults), None) if examples[0].prompt else "no prompt"
 
     rows = keep_usable(path, rows, fault)
@@ -74,11 +72,16 @@ def read_preferences(path: str, settings: CommonSettings) -> list[Preference]:
     ]
 
 
-def _replies(prompt: Any, cells: dict[str, Any]) -> list[tuple[Example, bool, float | None]]:
+def _replies(
+    prompt: Any, cells: dict[str, Any], place: str
+) -> list[tuple[Example, bool, float | None]]:
+    row = Example(
+        "", kind=as_text(cells.get("kind")) or "all", place=place, info=as_info(cells.get("info"))
+    )
     if "chosen" not in cells and "rejected" not in cells:
         if (label := as_text(cells.get("label")).lower().removesuffix(".0")) not in LABELS:
             raise InputError(f"the label must be true or false, not {label[:20]!r}")
-        example = _example(prompt, cells.get("completion", cells.get("messages")))
+        example = _example(row, prompt, cells.get("completion", cells.get("messages")))
         return [(example, LABELS[label], _log_prob(cells, "completion"))]
 
     pair = cells.get("chosen"), cells.get("rejected")
@@ -86,7 +89,7 @@ def _replies(prompt: Any, cells: dict[str, Any]) -> list[tuple[Example, bool, fl
         prompt = _shared_question(pair[0], pair[1])
         pair = pair[0][len(prompt) :], pair[1][len(prompt) :]
         prompt = prompt.removesuffix("[REPLY]")
-    chosen, rejected = (_example(prompt, reply) for reply in pair)
+    chosen, rejected = (_example(row, prompt, reply) for reply in pair)
     if chosen.prompt != rejected.prompt and chosen.completion and rejected.completion:
         raise InputError("chosen and rejected answer different questions")
     return [
@@ -106,13 +109,13 @@ def _shared_question(first: str, second: str) -> str:
     return shared[: max(map(shared.rfind, " \n?")) + 1]  # whole words only
 
 
-def _example(prompt: Any, reply: Any) -> Example:
+def _example(row: Example, prompt: Any, reply: Any) -> Example:
     """Each is text or a list of messages, and a list of replies may hold its own question."""
     asked = prompt if isinstance(prompt, list) else [{"role": "user", "content": prompt}]
     told = reply if isinstance(reply, list) else [{"role": "assistant", "content": reply}]
     whole = any(isinstance(message, dict) and message.get("role") == "user" for message in told)
     question, completion = chat(told if whole else asked + told, None)
-    return Example(as_text(question), completion=as_text(completion))
+    return row._replace(prompt=as_text(question), completion=as_text(completion))
 
 
 def _log_prob(cells: dict[str, Any], reply: str) -> float | None:

@@ -2,9 +2,10 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+from .capabilities import UNKNOWN_TOOL, missing_tool
 from .example import Example
 from .rollout import Rollout
 from .sampling.sampler import Sampler
@@ -25,6 +26,16 @@ def answer_all(
         for row, rollout in enumerate(rollouts):
             groups[batch[row // group_size]].append(rollout)
     return groups
+
+
+def require_tools(sampler: Sampler, rollouts: Iterable[Rollout]) -> None:
+    """Stop if the model means to call a tool that is not loaded. A stray draw is let pass."""
+    for rollout in rollouts:
+        if any(call.result == UNKNOWN_TOOL for call in rollout.calls):
+            if rollout.temperature or rollout.noise is not None:
+                (rollout,) = sampler.generate([rollout.example], temperature=0)
+            for call in (call for call in rollout.calls if call.result == UNKNOWN_TOOL):
+                raise missing_tool(call.tool, "the model")
 
 
 def summarize(examples: Sequence[Example], verdicts: Sequence[bool]) -> dict[str, Any]:

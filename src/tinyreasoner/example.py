@@ -11,3 +11,7 @@ class Example(NamedTuple):
     is_text: bool = False  # a line of plain text, which SFT learns whole
     place: str = ""  # in its file, such as "line 7"
     info: Any = None  # what the prompt does not show, for the family's tools and verifier
+
+    @property
+    def origin(self) -> str:
+        return f"{self.kind}, {self.place}" if self.place else self.kind

@@ -2,6 +2,11 @@
 
     python -m tinyreasoner.reference
 
+Supervised fine-tuning (SFT) imitates demonstrations. Group relative policy optimization (GRPO)
+then learns from rewards. A transcript is a question, a call, the tool's result and some words:
+
+    [BOS]3 plus 4[REPLY][SYMPY]3+4[CAPABILITY_STOP]7[CAPABILITY_STOP]Answer: 7[EOS]
+
 Nothing here is batched, padded or cached, and it calls only the model's `forward`. The scripts do
 the same sums faster, and tests/test_reference.py holds them equal to this file.
 """
@@ -32,10 +37,10 @@ class Episode(NamedTuple):
     noise: Tensor  # (steps, layers, 2, width): noise[t] jogs h and c before reply token t
 
 
-def next_token(model: Model, token: int, hidden: tuple, noise: Tensor) -> tuple[Tensor, tuple]:
+def next_token(model: Model, token: int, hidden: tuple, jog: Tensor) -> tuple[Tensor, tuple]:
     """Jog the LSTM's state, read one token, and give the log-probabilities of the next."""
-    h, c, *memory = hidden  # the copy head's memory is left alone
-    jogged = h + noise[:, 0, None], c + noise[:, 1, None], *memory
+    h, c, *memory = hidden  # (layers, 1, width) each, and what the model may copy from
+    jogged = h + jog[:, 0, None], c + jog[:, 1, None], *memory
     log_probs, hidden = model(torch.tensor([[token]]), jogged)
     return log_probs[0, 0], hidden
 
@@ -46,11 +51,15 @@ def draw(log_probs: Tensor) -> Tensor:
 
 @torch.no_grad()
 def roll_out(model: Model, prompt: str, noise: Tensor, choose: Callable = draw) -> Episode:
-    """Write one reply, of at most len(noise) tokens. Noise makes replies differ, as RL needs."""
+    """Write one reply, of at most len(noise) tokens.
+
+    RL needs replies that differ. Drawing varies each token, and noise varies the state behind it.
+    """
     question = TOKENIZER.encode_prompt(prompt)[:-1]
     _, hidden = model(torch.tensor([question]))
-    reply, mask, chosen, result = [], [], [], list[int]()
-    token, place, opened = REPLY, WORDS, 0
+    reply, mask, recorded = [], [], []
+    result: list[int] = []  # what is left to read of a tool's result
+    token, place, opened = REPLY, WORDS, 0  # the place is in WORDS, in a CALL or in its RESULT
     for jog in noise:
         log_probs, hidden = next_token(model, token, hidden, jog)
         # A tool's result is read like any other token, but it has mask 0. The model did not choose
@@ -59,16 +68,16 @@ def roll_out(model: Model, prompt: str, noise: Tensor, choose: Callable = draw) 
         token = result.pop(0) if place == RESULT else int(choose(log_probs))
         reply.append(token)
         if mask[-1]:
-            chosen.append(float(log_probs[token]))
+            recorded.append(float(log_probs[token]))
         if token == EOS:
             break
         before, place = place, place_after(place, token)
         if (before, place) == (WORDS, CALL):
-            opened = len(reply)
+            opened = len(reply)  # the payload starts here, after the tool's token
         elif (before, place) == (CALL, RESULT):  # the call is closed: run it
             tool, payload = TOOL_OF[reply[opened - 1]], TOKENIZER.decode(reply[opened:-1])
             result = [*TOKENIZER.encode_text(dispatch_capability(tool, payload)), STOP]
-    return Episode(question, reply, mask, torch.tensor(chosen), noise)
+    return Episode(question, reply, mask, torch.tensor(recorded), noise)
 
 
 def replay(model: Model, episode: Episode) -> Tensor:
@@ -85,7 +94,7 @@ def replay(model: Model, episode: Episode) -> Tensor:
     return torch.stack(found)[torch.tensor(episode.mask)]
 
 
-def reward(episode: Episode, answer: str | None) -> float:
+def reward(episode: Episode, answer: object) -> float:
     """1 if the reply ends with the right answer, and 0 for anything else."""
     return float(TOKENIZER.decode(episode.reply).endswith(f"{ANSWER_MARKER} {answer}[EOS]"))
 
@@ -112,18 +121,21 @@ def grpo_step(
     # A reply's advantage is how much better it did than its siblings. In a tied group, all right
     # or all wrong, every advantage is 0: no reply is better than another, so it teaches nothing.
     advantages = (rewards - rewards.mean()) / (rewards.std() + 1e-6)
-    total = torch.zeros((), requires_grad=True)
+    loss = torch.zeros((), requires_grad=True)  # so that a tied group can go backward too
     for episode, advantage in zip(group, advantages):
-        if advantage == 0 or episode.reply[-1] != EOS:  # a reply with no end is slow to replay
+        # Two short cuts, which save most of the time. A tied group is skipped, KL term and all.
+        # So is a reply that never ended, which then counts only by lifting its siblings.
+        if advantage == 0 or episode.reply[-1] != EOS:
             continue
         new = replay(model, episode)
         # The ratio is 1 in value, but its gradient is that of `new`. GRPO also clips it, which
         # matters only if the same episodes are used for a second step.
         ratio = (new - episode.log_probs).exp()
+        # A light pull back to the start, by an estimate of the KL divergence from it.
         drift = new - replay(start, episode)
         kl = (-drift).exp() - 1 + drift  # 0 where the model is as it was, and else above 0
-        total = total + (-ratio * advantage + 0.02 * kl).sum()
-    descend(model, optimizer, total / sum(len(episode.log_probs) for episode in group))
+        loss = loss + (-ratio * advantage + 0.02 * kl).sum()
+    descend(model, optimizer, loss / sum(len(episode.log_probs) for episode in group))
 
 
 def descend(model: Model, optimizer: Optimizer, loss: Tensor) -> None:
@@ -137,7 +149,7 @@ def make_example() -> Example:
     """`3 plus 4` or `3 times 4`, shown by a careless teacher who is wrong one time in three."""
     a, b = random.sample(range(2, 6), 2)
     word, answer, signs = random.choice([("plus", a + b, "++*"), ("times", a * b, "**+")])
-    call = f"{a}{random.choice(signs)}{b}"
+    call = f"{a}{random.choice(signs)}{b}"  # two of the three signs are right
     result = dispatch_capability("SYMPY", call)
     shown = f"[SYMPY]{call}[CAPABILITY_STOP]{result}[CAPABILITY_STOP]{ANSWER_MARKER} {result}"
     return Example(f"{a} {word} {b}", str(answer), shown)
@@ -158,7 +170,7 @@ def main(seed: int = 0, sft_steps: int = 300, grpo_steps: int = 80) -> None:
             print(f"SFT step {step}: loss {loss:.2f}")
 
     start, earned = copy.deepcopy(model).requires_grad_(False), []
-    optimizer = torch.optim.Adam(model.parameters(), lr=1e-3)
+    optimizer = torch.optim.Adam(model.parameters(), lr=1.5e-3)
     for step in range(1, grpo_steps + 1):
         example = make_example()  # only its question and its answer are used
         noises = 0.05 * torch.randn(6, 24, layers, 2, width)  # six replies of up to 24 tokens

@@ -20,15 +20,15 @@ def is_right(rollout: Rollout, expected: str | None) -> bool:
     A task with a verifier decides for itself. Otherwise the answer must be the expected one, and
     an expected None asks for a refusal.
     """
-    kind = rollout.example.kind
-    if not (verify := task_named(kind).verify):
+    example = rollout.example
+    if not (verify := task_named(example.kind).verify):
         return rollout.refused if expected is None else check_answer(rollout.answer, expected)
-    with blaming(f"the verifier of {kind}"):
-        verdict = verify(rollout.example, rollout)
+    with blaming(verifier := f"the verifier of {example.origin}"):
+        verdict = verify(example, rollout)
         # Where there is no answer, `rollout.answer and ...` is as good as False.
         if verdict in (True, False) or not (verdict or rollout.answer):
             return bool(verdict)
-    raise InputError(f"the verifier of {kind} must return True or False, not {verdict!r:.40}")
+    raise InputError(f"{verifier} must return True or False, not {verdict!r:.40}")
 
 
 REWARDS: dict[str, Callable[[Rollout, str | None], float]] = {"right": is_right}

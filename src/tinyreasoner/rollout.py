@@ -10,13 +10,11 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from .capabilities import UNKNOWN_TOOL, missing_tool
 from .errors import InputError
 from .example import Example
 from .model import checkpoint
-from .tokenizer import REPLY, TOOL_OF
+from .tokenizer import REPLY
 
-MAX_CALLS = 8  # unless a task or the caller says otherwise
 FINISHES = "eos", "max_len", "max_calls", "prompt_too_long"
 
 
@@ -49,15 +47,6 @@ class Rollout:
         calls = [call._asdict() for call in self.calls]
         reply = {"answer": self.answer, "calls": calls, "text": self.text, "finish": self.finish}
         return {"prompt": self.example.prompt} | reply
-
-
-def require_tools(rollouts: Iterable[Rollout]) -> None:
-    """Stop if the model meant to call a tool that is not loaded. A stray draw is let pass."""
-    for rollout in rollouts:
-        if missing := {call.tool for call in rollout.calls if call.result == UNKNOWN_TOOL}:
-            likely = rollout.ids[1:][rollout.mask][rollout.log_probs.exp() > 0.5].tolist()
-            if meant := missing.intersection(map(TOOL_OF.get, likely)):
-                raise missing_tool(min(meant), "the model")
 
 
 def save_rollouts(path: str | Path, rollouts: Iterable[Rollout]) -> None:

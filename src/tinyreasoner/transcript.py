@@ -68,13 +68,11 @@ def derail(row: Demonstration, tokenizer: CharTokenizer, rng: random.Random) -> 
     return Demonstration(row.ids[: cut + 1] + junk + [EOS], mask)
 
 
-def fault(example: Example, max_len: int, max_calls: int | None = None) -> str | None:
+def fault(example: Example, max_len: int) -> str | None:
     """Why SFT cannot learn from an example, if it cannot."""
     if not example.is_text and not example.completion:
         return "no completion"
     ids, mask = encode(example, CharTokenizer())
-    if max_calls is not None and sum(token in TOOL_OF for token in ids) > max_calls:
-        return f"more calls than --max-calls {max_calls}"
     if len(ids) > max_len:
         return f"too long for --max-len {max_len}"
     if not mask[-1]:

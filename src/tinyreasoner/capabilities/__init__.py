@@ -39,4 +39,7 @@ def check_names(tools: Tools) -> None:
 
 
 def missing_tool(name: str, caller: str) -> InputError:
-    return InputError(f"{caller} calls [{name}], which is not loaded: name its file with --extend")
+    return InputError(
+        f"{caller} calls [{name}], which is not loaded: name its file with --extend. "
+        "A task's own tool also needs --tasks, or rows of --data with that `kind`"
+    )

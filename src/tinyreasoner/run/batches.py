@@ -10,7 +10,7 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
-from .. import rewards, tasks, transcript
+from .. import rewards, tasks
 from ..datafiles import keep_usable, read_examples
 from ..datafiles.answers import NUMBER_WITH_WORDS
 from ..errors import InputError
@@ -90,8 +90,9 @@ class Batches:
 
     def _fault(self, example: Example) -> str | None:
         if self.demonstrated:
-            tasks.require_demonstrated_tools(example)
-            return transcript.fault(example, self.settings.max_len, self.settings.max_calls)
+            return tasks.demonstration_fault(
+                example, self.settings.max_len, self.settings.max_calls
+            )
         return rewards.fault(example, self.settings.max_len)
 
 

@@ -47,7 +47,7 @@ class RunSettings(QuestionSettings):
 
     steps: int = option(120, "updates in all", low=1, topic="the update")
     optimizer: str = option("muon", "for the inner matrices", choices=("muon", "adam"))
-    momentum: float = option(0.8, "Muon's; RL wants less than SFT, as its data moves", high=1)
+    momentum: float = option(0.8, "Muon's; RL wants less than SFT, as its data moves", high=0.99)
     learning_rate: float = option(1e-3, "the rate at its peak")
     warm_up: int = option(10, "steps over which the rate rises to its peak")
 
@@ -81,7 +81,7 @@ class Run:
         self.start_from = settings.init  # the checkpoint that holds the first weights, if any
         self.step = self.signal = 0
         self.saved: dict[str, Any] = {}
-        self.identity = identity_of(asdict(settings))
+        self.identity, self.source = identity_of(asdict(settings)), source_version()
 
         if one_process and distributed.world_size() > 1:
             raise InputError("this script trains in one process: start it without torchrun")
@@ -96,6 +96,7 @@ class Run:
             refuse_changes(self.folder, defaults | training["identity"], self.identity)
             self.start_from = str(self.folder / "resume.pt")
             self.step, self.saved = training["step"], training["parts"]
+            self.source = training.get("source", dict.fromkeys(self.source))  # that began the run
         elif not settings.overwrite and any((self.folder / name).exists() for name in FILES):
             raise InputError(f"{self.folder} holds a run: add --resume, --overwrite or a new --out")
         distributed.total(torch.zeros(1))  # no rank writes until all have looked
@@ -182,7 +183,7 @@ class Run:
             "model": self.model.settings,
             "processes": distributed.world_size(),
             "recurrent_step": "fused CUDA" if kernel_for(self.model.device) else "plain PyTorch",
-            **source_version(),
+            **self.source,
         }
         text = json.dumps(config, indent=2)
         checkpoint.write_atomically(self.folder / "config.json", text.encode())
@@ -205,7 +206,12 @@ class Run:
                 with path.open("ab") as file:
                     os.fsync(file.fileno())  # a log is never behind the checkpoint
             parts = {name: part.state_dict() for name, part in self.parts.items()}
-            training = {"step": self.step, "identity": self.identity, "parts": parts}
+            training = {
+                "step": self.step,
+                "identity": self.identity,
+                "source": self.source,
+                "parts": parts,
+            }
             checkpoint.save(self.folder / "resume.pt", self.model, training=training)
             checkpoint.save(self.folder / "model.pt", self.model)
 

@@ -1,16 +1,17 @@
 """What the loops that learn from rewards share: their flags, and the log of what a step did."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
-from ..errors import InputError
+from ..evaluation import require_tools
 from ..model import TinyReasonerModel
 from ..policy import replay
 from ..rewards import REWARDS, score
-from ..rollout import Rollout, require_tools
+from ..rollout import Rollout
 from ..sampling.sampler import Sampler
 from .folder import Run
 from .progress import EvaluatedSettings
@@ -33,14 +34,8 @@ class GroupSettings(EvaluatedSettings):
 
     show_group: int = option(0, "print a group every this many steps", topic="watching it learn")
 
-    def set_up(self) -> torch.device:
-        device = super().set_up()
-        if self.reward not in REWARDS:
-            known = ", ".join(REWARDS)
-            raise InputError(
-                f"--reward: none is called {self.reward!r}; there is {known}. See --extend"
-            )
-        return device
+    def names(self) -> dict[str, Sequence[str]]:
+        return {"reward": list(REWARDS)}
 
 
 class GroupLog:
@@ -54,7 +49,7 @@ class GroupLog:
         """Log a step, after its update. Both tensors are (questions, group)."""
         run, sampler, every = self.run, self.sampler, self.settings.show_group
         if run.step == 1:
-            require_tools(rollouts)
+            require_tools(sampler, rollouts)
         shown = {
             "reward": float(rewards.mean()),
             "untied": untied(rewards),

@@ -48,6 +48,8 @@ def refuse_changes(folder: Path, stored: dict[str, Any], now: dict[str, Any]) ->
             f"cannot resume {folder} without --extend {stored['--extend']!r}: "
             "a stored run may not choose the code that runs, so name it again"
         )
+    if "checksum of --extend" in stored:  # the contents count, however the paths are spelt
+        stored = stored | {"--extend": now["--extend"]}
     changes = [
         f"{name} was {old!r} and is now {now.get(name)!r}"
         for name, old in stored.items()

@@ -76,16 +76,22 @@ class CommonSettings:
         """Those arguments of `Sampler.generate` that this script has flags for."""
         return {name: getattr(self, name) for name in SAMPLING if hasattr(self, name)} | changes
 
-    def extensions(self) -> list[str]:
-        return list(filter(None, self.extend.split(",")))
+    def names(self) -> dict[str, Sequence[str]]:
+        """The choices of those settings that --extend can add to."""
+        return {}
 
     def set_up(self) -> torch.device:
         """Load extensions, check that this machine can do the work, and return its device."""
         wordnet_folder()
-        for path in self.extensions():
+        for path in filter(None, self.extend.split(",")):
             with blaming(f"--extend {path}", OSError):
                 runpy.run_path(path)
         check_names(CAPABILITIES)
+        for name, known in self.names().items():
+            if len(set(known)) < len(known):
+                raise InputError(f"--extend takes a name that {flag(name)} has: choose a new one")
+            if getattr(self, name) not in known:
+                raise InputError(f"{flag(name)} must be one of {', '.join(known)}, or --extend's")
         torch.manual_seed(self.seed)
         torch.set_flush_denormal(True)  # a sure model's softmax is full of them, and they are slow
         if self.threads:

@@ -8,10 +8,9 @@ import torch
 from torch import Tensor
 
 from ..capabilities import Tools
-from ..errors import InputError
 from ..example import Example
-from ..rollout import MAX_CALLS, Call, Rollout
-from ..tasks import task_named, tools_for
+from ..rollout import Call, Rollout
+from ..tasks import call_limit, tools_for
 from ..tasks.refusals import apologies
 from ..tokenizer import ANSWER_MARKER, EOS, PAD, STOP, TOOL_OF, CharTokenizer
 from ..transcript import CALL, RESULT, WORDS, place_after, places
@@ -31,10 +30,7 @@ class Rules(NamedTuple):
 class Draft:
     def __init__(self, example: Example, rules: Rules) -> None:
         self.example, self.rules, self.tools = example, rules, tools_for(example)
-        limits = rules.max_calls, task_named(example.kind).max_calls, MAX_CALLS
-        self.max_calls = next(limit for limit in limits if limit is not None)
-        if not isinstance(self.max_calls, int) or self.max_calls < 0:
-            raise InputError(f"max_calls must be a whole number from 0, not {self.max_calls!r}")
+        self.max_calls = call_limit(example, rules.max_calls)
         self.ids = rules.tokenizer.encode_prompt(example.prompt)
         self.start = len(self.ids)  # of the reply
         self.chosen: list[int] = []  # positions in ids

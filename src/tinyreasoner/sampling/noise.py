@@ -22,17 +22,17 @@ class NoiseRecord:
     def __init__(
         self, model: TinyReasonerModel, std: float, generator: torch.Generator | None
     ) -> None:
-        self.std, self.generator, self.device = std, generator, model.device
-        self.layers, self.width = model.lstm.num_layers, model.lstm.hidden_size
+        self.model, self.std, self.generator = model, std, generator
         self.steps: list[tuple[list[Draft], Tensor]] = []
 
     def draw(self, drafts: list[Draft]) -> Tensor | None:
         """One step's noise: (layers, 2, rows, width)."""
         if self.std == 0:
             return None
-        source = self.generator.device if self.generator else self.device
-        noise = torch.empty(self.layers, 2, len(drafts), self.width, device=source)
-        noise = noise.normal_(std=self.std, generator=self.generator).to(self.device)
+        lstm, device = self.model.lstm, self.model.device
+        source = self.generator.device if self.generator else device
+        noise = torch.empty(lstm.num_layers, 2, len(drafts), lstm.hidden_size, device=source)
+        noise = noise.normal_(std=self.std, generator=self.generator).to(device)
         self.steps.append((drafts, self.shape(noise, drafts)))
         return self.steps[-1][1]
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from .. import transcript
 from ..capabilities import CAPABILITIES, Tools, check_names, missing_tool
 from ..errors import InputError, blaming
 from ..example import Example
@@ -25,6 +26,8 @@ from .checker import check_answer as check_answer
 from .puzzles import COUNTDOWN, SIGNS
 from .reply import BadDraw
 from .writer import Writer
+
+MAX_CALLS = 8  # unless a task or the caller says otherwise
 
 
 class Task(NamedTuple):
@@ -60,20 +63,31 @@ def task_named(kind: str) -> Task:
         return Task(*FAMILIES.get(kind, FAMILIES["arithmetic"][:1]))
 
 
+def call_limit(example: Example, given: int | None) -> int:
+    limit = next(n for n in (given, task_named(example.kind).max_calls, MAX_CALLS) if n is not None)
+    if not isinstance(limit, int) or limit < 0:
+        raise InputError(f"max_calls must be a whole number from 0, not {limit!r}")
+    return limit
+
+
 def tools_for(example: Example) -> Tools:
     """One rollout's own tools. They get a copy of the example, so that no state is shared."""
     if not (make_tools := task_named(example.kind).tools):
         return {}
-    with blaming(f"the tools of {example.kind}"):
+    with blaming(f"the tools of {example.origin}"):
         tools = dict(make_tools(copy.deepcopy(example)))
     check_names(tools)
     return tools
 
 
-def require_demonstrated_tools(example: Example) -> None:
-    for tool in TOOL_OF.values():
-        if f"[{tool}]" in example.completion and tool not in {*CAPABILITIES, *tools_for(example)}:
-            raise missing_tool(tool, f"the demonstration of {example.place or example.kind}")
+def demonstration_fault(example: Example, max_len: int, max_calls: int | None) -> str | None:
+    """Why an example cannot be imitated, if it cannot. A forgotten tool stops everything."""
+    called = [TOOL_OF[t] for t in CharTokenizer().encode(example.completion) if t in TOOL_OF]
+    if missing := set(called) - {*CAPABILITIES, *tools_for(example)}:
+        raise missing_tool(min(missing), f"the demonstration of {example.origin}")
+    if len(called) > (limit := call_limit(example, max_calls)):
+        return f"more calls than --max-calls {limit}"
+    return transcript.fault(example, max_len)
 
 
 def generate(

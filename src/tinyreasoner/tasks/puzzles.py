@@ -45,11 +45,11 @@ class Puzzle(NamedTuple):
 
     def verify(self, example: Example, rollout: Any) -> bool:
         """Any candidate that hits the target. The prompt is the whole puzzle, and needs no info."""
-        slots = re.findall(r"-?\d{1,9}", example.prompt)
-        if len(slots) != 4:
-            shape = self.wording.format(30, 4, 8, 2)
-            raise InputError(f"a puzzle must read like {shape!r}, not {example.prompt!r:.60}")
-        target, *numbers = map(int, slots)
+        shape = re.escape(self.wording.rstrip(".")).replace(r"\{\}", r"(-?\d{1,9})") + r"\.?"
+        if not (slots := re.fullmatch(shape, example.prompt, re.IGNORECASE)):
+            like = self.wording.format(30, 4, 8, 2)
+            raise InputError(f"{example.origin}: {example.prompt!r:.60} must read like {like!r}")
+        target, *numbers = map(int, slots.groups())
         answer = re.sub(r" *([-+*]) *", r"\1", rollout.answer or "")
         return answer in self.candidates(numbers) and calculate(answer) == str(target)
 
