@@ -38,12 +38,11 @@ train() {
 
 sft=runs/signs/sft grpo=runs/signs/grpo
 echo "== SFT: demonstrations that try at random, and stop at random"
-train $sft train_sft.py --tasks signs --threads 1 --steps 400 \
-  --hidden-size 64 --learning-rate 1.5e-2 --label-smoothing 0.001 --derail 0.03
+train $sft train_sft.py --tasks signs --threads 1 --steps 250 --warm-up 10 \
+  --hidden-size 64 --learning-rate 1e-2 --momentum 0.8 --label-smoothing 0.001 --derail 0.03
 echo "== GRPO: 1 for a right answer, and 0 for a wrong one. Scores are on held-out puzzles"
-train $grpo train_grpo.py --tasks signs --threads 1 --init $sft/model.pt --eval-every 55 \
-  --steps 220 --max-len 150 \
-  --noise-std 0 --learning-rate 1e-2 --warm-up 50 --kl-weight 0.04
+train $grpo train_grpo.py --tasks signs --threads 1 --init $sft/model.pt --eval-every 60 \
+  --steps 240 --max-len 160 --noise-std 0 --learning-rate 8e-3 --warm-up 30 --kl-weight 0.03
 
 puzzles=("Make 30 from 4, 8, 2." "Make -12 from 9, 7, 3." "Make 1 from 11, 5, 2.")
 echo "== Before GRPO. Each try subtracts the target, so 0 is a hit"

@@ -1,6 +1,5 @@
 """A task with a secret: guess a letter, with a tool that says higher or lower."""
 
-from collections.abc import Callable
 from string import ascii_lowercase as LETTERS
 
 from tinyreasoner import Example, Task
@@ -9,14 +8,14 @@ from tinyreasoner.tasks.reply import Reply
 from tinyreasoner.tasks.writer import Writer
 
 
-def tools(example: Example) -> dict[str, Callable[[str], str]]:
-    """Called once for each rollout, so whatever is defined here is that rollout's own state."""
-    secret, tried = example.info["secret"], set[str]()
+def tools(example: Example) -> dict:
+    """Called once for each rollout, so what is defined here is that rollout's own state."""
+    secret, untried = example.info["secret"], set(LETTERS)
 
     def hint(guess: str) -> str:
-        if guess not in set(LETTERS) - tried:
-            return "error"
-        tried.add(guess)
+        if guess not in untried:
+            return "error: no"
+        untried.remove(guess)
         return "yes" if guess == secret else "higher" if guess < secret else "lower"
 
     return {"TOOL_1": hint}
@@ -25,21 +24,16 @@ def tools(example: Example) -> dict[str, Callable[[str], str]]:
 def make(writer: Writer) -> Example:
     """A careless player, who heeds half of the hints, and mostly stops for no reason."""
     example = Example("Guess a to z.", info={"secret": writer.choice(LETTERS)})
-    reply, untried, possible = Reply(tools(example)), set(LETTERS), set(LETTERS)
-    attentive = writer.chance(0.3)
+    reply, possible, attentive = Reply(tools(example)), list(LETTERS), writer.chance(0.25)
     for _ in range(5):
-        guess = writer.choice(sorted(possible if possible and writer.chance(0.5) else untried))
-        hint = reply.call("TOOL_1", guess)
-        untried.remove(guess)
-        possible = {c for c in possible if c != guess and (c > guess) == (hint == "higher")}
+        guess = writer.choice(possible if possible and writer.chance(0.5) else LETTERS)
+        hint = reply.call("TOOL_1", guess)  # a repeat is an error, so the example is drawn again
+        possible = [c for c in possible if c != guess and (c > guess) == (hint == "higher")]
         if hint == "yes" if attentive else writer.chance(0.3):
             break
-    return reply.answer(example.prompt, guess)._replace(answer="", info=example.info)
+    return example._replace(completion=f"{reply.text}Answer: {guess}")
 
 
 FAMILIES["guess"] = Task(
-    make,
-    verify=lambda example, rollout: rollout.answer == example.info["secret"],
-    tools=tools,
-    max_calls=5,
+    make, verify=lambda e, rollout: rollout.answer == e.info["secret"], tools=tools, max_calls=5
 )

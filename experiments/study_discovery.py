@@ -25,14 +25,12 @@ class Recipe(NamedTuple):
     extend: str = ""  # a file in examples/
 
 
-SFT = "--hidden-size 64 --learning-rate 1.5e-2 --label-smoothing 0.001 --derail 0.03"
-GRPO = "--noise-std 0 --learning-rate 1e-2 --warm-up 50 --kl-weight 0.04"
+SFT = "--hidden-size 64 --learning-rate 1e-2 --momentum 0.8 --label-smoothing 0.001 --derail 0.03"
+GRPO = "--noise-std 0 --learning-rate 8e-3 --warm-up 30 --kl-weight 0.03"
 RECIPES = {
-    "signs": Recipe("--steps 400", "--steps 220 --max-len 150"),
-    "countdown": Recipe("--steps 600", "--steps 600 --max-len 240"),
-    "guess": Recipe(
-        "--steps 300", "--steps 200 --batch-size 64 --group-size 4 --max-len 90", "guess_task.py"
-    ),
+    "signs": Recipe("--steps 250 --warm-up 10", "--steps 240 --max-len 160"),
+    "countdown": Recipe("--steps 350", "--steps 560 --max-len 240"),
+    "guess": Recipe("--steps 200", "--steps 220 --batch-size 64 --group-size 4", "guess_task.py"),
 }
 
 
@@ -54,10 +52,8 @@ def best_fixed_list(count: int) -> float:
 
 def study(task: str, arguments: argparse.Namespace) -> dict[str, list[dict]]:
     """Each stage's result for each seed. Every seed starts from its own random weights."""
-    recipe, seeds = (
-        RECIPES[task],
-        range(arguments.first_seed, arguments.first_seed + arguments.seeds),
-    )
+    recipe, first = RECIPES[task], arguments.first_seed
+    seeds = range(first, first + arguments.seeds)
     own = ["--tasks", task, *extending(recipe.extend)]
     test = [
         *own,

@@ -28,17 +28,16 @@ TUNING_SEEDS = 100, 101
 class Method(NamedTuple):
     flags: str  # of train_rl.py, with {} for the dial
     values: tuple[float, ...]
-    tuned: bool = True  # or else every value is reported
     remedy: bool = False  # an attempt to make noise win, made from the smoothed start alone
     init: str = ""  # a start that has had more SFT, with {} for the dial
 
 
 METHODS = {
-    "none": Method("--noise-std {}", (0,), tuned=False),
+    "none": Method("--noise-std {}", (0,)),
     "temperature": Method(HEAT, TEMPERATURES),
-    "noise": Method("--noise-std {}", SIGMAS, tuned=False),
-    "clean replay": Method("--noise-std {} --clean-replay", (0.1,), tuned=False),
-    "question only": Method("--noise-shape question --noise-std {}", (0.3,), tuned=False),
+    "noise": Method("--noise-std {}", SIGMAS),
+    "clean replay": Method("--noise-std {} --clean-replay", (0.1,)),
+    "question only": Method("--noise-shape question --noise-std {}", (0.3,)),
     "adapted to untied": Method("--untied-target {}", (0.2, 0.4, 0.6), remedy=True),
     "scaled to spread": Method("--noise-shape spread --noise-std {}", SIGMAS, remedy=True),
     "half of each group": Method("--noise-shape half --noise-std {}", SIGMAS, remedy=True),
@@ -47,6 +46,14 @@ METHODS = {
     "noise in SFT alone": Method("--noise-std 0", SIGMAS, remedy=True, init="noise {}"),
     "more SFT, temperature": Method(HEAT, TEMPERATURES, remedy=True, init="noise 0"),
 }
+REPORTED = (
+    "none",
+    "temperature",
+    "noise",
+    "clean replay",
+    "SFT under noise",
+    "more SFT, temperature",
+)
 
 
 class Study:
@@ -100,13 +107,13 @@ class Study:
         return max(runs, key=lambda value: mean(results.accuracies(runs[value])))
 
     def compare(self, start: str) -> dict[str, list[Path]]:
-        """The folders of each row of a table. A star marks a value that tuning chose."""
+        """The folders of each row of a table."""
         jobs = {}
         for name, method in self.methods_from(start).items():
-            best = self.tune(start, name) if len(method.values) > 1 else None
-            for value in [best or 0] if method.tuned else method.values:
-                label = f"{name} {value or ''}{'*' * (value == best)}".strip()
-                jobs[label] = self.rl(start, name, value, range(self.arguments.seeds))
+            value = self.tune(start, name) if method.values[1:] else method.values[0]
+            jobs[f"{name} {value or ''}".strip()] = self.rl(
+                start, name, value, range(self.arguments.seeds)
+            )
         return run_all(jobs, self.arguments)
 
 
@@ -126,7 +133,7 @@ def table(runs: results.Variants) -> str:
 def main() -> None:
     flags = command.parser(__doc__, out="runs/noise", seeds=10)
     flags.add_argument("--tasks", nargs="+", choices=SFT, default=list(SFT))
-    flags.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
+    flags.add_argument("--methods", nargs="+", choices=METHODS, default=REPORTED)
     flags.add_argument("--sft-steps", type=command.count, default=400)
     flags.add_argument("--sft-seed", type=int, default=0)
     flags.add_argument("--count", type=command.count, default=120, help="questions to test on")

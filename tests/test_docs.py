@@ -58,7 +58,8 @@ def test_commands_run(page, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
-def test_code_runs_and_prints_what_the_page_says(page, capsys):
+def test_code_runs_and_prints_what_the_page_says(page, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     text, names = page.read_text("utf-8"), {}
     for code, printed in re.findall(r"```python\n(.*?)```(?:\n\n```text\n(.*?)```)?", text, re.S):
         exec(code, names)

@@ -39,7 +39,7 @@ def test_only_one_of_the_rewards_can_be_gamed(scripted):
 
 def test_the_guessing_game_keeps_a_secret_and_a_state(scripted):
     example = Example("Guess a to z.", kind="guess", info={"secret": "p"})
-    calls = [("m", "higher"), ("t", "lower"), ("m", "error"), ("p", "yes")]
+    calls = [("m", "higher"), ("t", "lower"), ("m", "error: no"), ("p", "yes")]
     script = "".join(f"[TOOL_1]{g}[CAPABILITY_STOP]{'_' * (len(hint) + 1)}" for g, hint in calls)
     rollouts = [scripted(example, f"{script}Answer: {letter}[EOS]") for letter in "pq"]
     assert all([call[1:] for call in rollout.calls] == calls for rollout in rollouts)

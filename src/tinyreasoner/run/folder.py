@@ -39,6 +39,7 @@ from .settings import flag, option
 
 LOGS = "metrics.jsonl", "evaluations.jsonl", "replies.jsonl"
 FILES = "resume.pt", "model.pt", "config.json", *LOGS
+RATES = {"muon": 2e-3, "adam": 5e-4}  # for RL
 
 
 @dataclass
@@ -48,7 +49,7 @@ class RunSettings(QuestionSettings):
     steps: int = option(120, "updates in all", low=1, topic="the update")
     optimizer: str = option("muon", "for the inner matrices", choices=("muon", "adam"))
     momentum: float = option(0.8, "Muon's; RL wants less than SFT, as its data moves", high=0.99)
-    learning_rate: float = option(1e-3, "the rate at its peak")
+    learning_rate: float = option(None, "the rate at its peak (default: 2e-3, or 5e-4 for adam)")
     warm_up: int = option(10, "steps over which the rate rises to its peak")
 
     out: str = option("runs/run", "the run's folder", topic="the run")
@@ -56,6 +57,11 @@ class RunSettings(QuestionSettings):
     save_every: int = option(50, "steps between checkpoints", low=1)
     resume: bool = option(False, "go on with the run in --out, with the settings that it had")
     overwrite: bool = option(False, "replace the run in --out")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.learning_rate is None:
+            self.learning_rate = RATES[self.optimizer]
 
     @classmethod
     def from_flags(cls, given: dict[str, Any]) -> Any:

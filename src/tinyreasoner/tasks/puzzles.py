@@ -54,5 +54,5 @@ class Puzzle(NamedTuple):
         return answer in self.candidates(numbers) and calculate(answer) == str(target)
 
 
-SIGNS = Puzzle("Make {} from {}, {}, {}.", any_order=False, max_calls=5, stop_chance=0.15)
+SIGNS = Puzzle("Make {} from {}, {}, {}.", any_order=False, max_calls=5, stop_chance=0.2)
 COUNTDOWN = Puzzle("Reach {} with {}, {}, {} in any order.", True, max_calls=8, stop_chance=0.1)
