@@ -24,7 +24,7 @@ def tools(example: Example) -> dict:
 def make(writer: Writer) -> Example:
     """A careless player, who heeds half of the hints, and mostly stops for no reason."""
     example = Example("Guess a to z.", info={"secret": writer.choice(LETTERS)})
-    reply, possible, attentive = Reply(tools(example)), list(LETTERS), writer.chance(0.25)
+    reply, possible, attentive = Reply(tools(example)), list(LETTERS), writer.chance(0.3)
     for _ in range(5):
         guess = writer.choice(possible if possible and writer.chance(0.5) else LETTERS)
         hint = reply.call("TOOL_1", guess)  # a repeat is an error, so the example is drawn again

@@ -30,7 +30,11 @@ GRPO = "--noise-std 0 --learning-rate 8e-3 --warm-up 30 --kl-weight 0.03"
 RECIPES = {
     "signs": Recipe("--steps 250 --warm-up 10", "--steps 240 --max-len 160"),
     "countdown": Recipe("--steps 350", "--steps 560 --max-len 240"),
-    "guess": Recipe("--steps 200", "--steps 220 --batch-size 64 --group-size 4", "guess_task.py"),
+    "guess": Recipe(
+        "--steps 400",
+        "--steps 260 --batch-size 64 --group-size 4 --max-len 90 --temperature 1.3",
+        "guess_task.py",
+    ),
 }
 
 

@@ -46,14 +46,7 @@ METHODS = {
     "noise in SFT alone": Method("--noise-std 0", SIGMAS, remedy=True, init="noise {}"),
     "more SFT, temperature": Method(HEAT, TEMPERATURES, remedy=True, init="noise 0"),
 }
-REPORTED = (
-    "none",
-    "temperature",
-    "noise",
-    "clean replay",
-    "SFT under noise",
-    "more SFT, temperature",
-)
+REPORTED = "none", "temperature", "noise"
 
 
 class Study:
