@@ -2,7 +2,9 @@ import os
 import runpy
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import pytest
@@ -50,6 +52,14 @@ def scripted(model, tokenizer, monkeypatch):
         return sampler.generate([prompt], **options)[0]
 
     return generate
+
+
+@pytest.fixture
+def no_pool(monkeypatch):
+    """Run a study's jobs in this process, which has torch already. test_compare.py has a real pool."""
+    pool = nullcontext(SimpleNamespace(map=map))
+    monkeypatch.setattr("lab.jobs.ProcessPoolExecutor", lambda *_: pool)
+    monkeypatch.setattr(sys, "argv", [])
 
 
 def command(script, *arguments):

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from conftest import run_script
+from conftest import run_main, run_script
 
 import evaluate
 from tinyreasoner import Sampler
@@ -43,10 +43,20 @@ def test_calls_and_results_stand_apart(tokenizer, scripted):
         (["train_grpo.py", "--group-size", "1"], "--group-size must be at least 2"),
     ],
 )
-def test_mistakes_get_one_line(arguments, cause, tmp_path):
-    result = run_script(*arguments, cwd=tmp_path)
-    (line,) = result.stderr.splitlines()
-    assert result.returncode == 1 and cause in line and not list(tmp_path.iterdir())
+def test_mistakes_get_one_line(arguments, cause, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(SystemExit) as stop:
+        run_main(*arguments)
+    (line,) = (capsys.readouterr().err + stop.value.code).splitlines()
+    assert cause in line and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("script", ["sample.py", "train_grpo.py", "experiments/train_rl.py"])
+def test_help_is_grouped_with_a_few_flags_first(script, capsys):
+    with pytest.raises(SystemExit):
+        run_main(script, "--help")
+    first, *others = capsys.readouterr().out.partition("most used:")[2].split("\n\n")
+    assert 3 <= first.count("\n  --") <= 8 and len(others) >= 3
 
 
 def report(capsys, **settings):

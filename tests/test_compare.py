@@ -5,7 +5,7 @@ from argparse import Namespace
 
 import pytest
 import study_noise
-from conftest import ROOT, run_script
+from conftest import ROOT, run_main
 from lab import jobs, results
 
 from tinyreasoner import InputError
@@ -13,30 +13,38 @@ from tinyreasoner import InputError
 TRAIN = "train_sft.py --wordings basic --steps 3 --batch-size 2 --hidden-size 8 --device cpu"
 
 
-def compare(*arguments, cwd):
-    return run_script("experiments/compare.py", *arguments, cwd=cwd)
+@pytest.fixture
+def compare(tmp_path, monkeypatch, capsys):
+    def run(*arguments):
+        run_main("experiments/compare.py", *arguments)
+        return capsys.readouterr().out
+
+    monkeypatch.chdir(tmp_path)
+    return run
 
 
-def test_runs_variants_by_seeds_once_and_refuses_to_mix_settings(tmp_path):
+def test_runs_variants_by_seeds_once_and_refuses_to_mix_settings(tmp_path, compare):
     flags = ["--command", TRAIN, "--seeds", 2, "--evaluate", "--count 2 --max-len 40"]
     variants = ["--variant", "copy=", "--variant", "plain=--no-copy"]
-    first = compare(*flags, *variants, cwd=tmp_path)
-    assert "| plain | 2 | 0.0 | 0.0 to 0.0 |" in first.stdout, first.stderr
+    first = compare(*flags, *variants)
+    assert "| plain | 2 | 0.0 | 0.0 to 0.0 |" in first
     logs = {log: log.stat().st_mtime_ns for log in tmp_path.rglob("metrics.jsonl")}
     assert len({log.read_text("utf-8") for log in logs}) == 4
-    assert compare(*flags, *variants, cwd=tmp_path).stdout == first.stdout
-    changed = compare(*flags, "--variant", "plain=--derail 0", cwd=tmp_path)
-    assert changed.returncode == 1 and "cannot resume" in changed.stderr
+    assert compare(*flags, *variants) == first
+    for changed in ("plain=--derail 0", "plain="):
+        with pytest.raises(SystemExit, match="cannot resume"):
+            compare(*flags, "--variant", changed)
     assert logs == {log: log.stat().st_mtime_ns for log in logs}
 
 
-def test_existing_folders_get_a_table_and_a_figure(tmp_path):
+def test_existing_folders_get_a_table_and_a_figure(tmp_path, compare):
     for seed, reward in enumerate([0.1, 0.9, 0.2]):
         (folder := tmp_path / "a" / f"seed-{seed}").mkdir(parents=True)
         line = json.dumps({"step": 1, "reward": reward})
         (folder / "metrics.jsonl").write_text(f'{line}\n{{"step": 2, "rew', encoding="utf-8")
-    assert "| a | 3 | 0.200 | 0.100 to 0.900 |" in compare("a", cwd=tmp_path).stdout
-    assert "has not logged loss" in compare("a", "--metric", "loss", cwd=tmp_path).stderr
+    assert "| a | 3 | 0.200 | 0.100 to 0.900 |" in compare("a")
+    with pytest.raises(SystemExit, match="has not logged loss"):
+        compare("a", "--metric", "loss")
     pytest.importorskip("matplotlib")
     assert (tmp_path / "runs/compare/curves.png").read_bytes().startswith(b"\x89PNG")
 
@@ -47,16 +55,18 @@ def test_the_interval_narrows_with_more_seeds():
     assert low == high == 2
 
 
-def test_a_changed_input_is_noticed_and_an_extension_does_not_leak(tmp_path):
+def test_a_changed_input_is_noticed_and_an_extension_does_not_leak(tmp_path, compare, no_pool):
     (data := tmp_path / "a.txt").write_text("one", encoding="utf-8")
     flags = ["--command", "train_sft.py --steps 1 --hidden-size 8", "--seeds", 1, "--jobs", 1]
     files = ",".join(map(str, ROOT.glob("examples/roman*.py")))
     variants = "text=--data a.txt", f"a=--tasks roman --extend '{files}'", "b=--tasks roman"
     flags += [word for variant in variants for word in ("--variant", variant)]
-    assert "no family called 'roman'" in compare(*flags, cwd=tmp_path).stderr
+    with pytest.raises(SystemExit, match="no family called 'roman'"):
+        compare(*flags)
     assert (tmp_path / "runs/compare/a/seed-0/result.json").exists()
     data.write_text("two", encoding="utf-8")
-    assert "a.txt has changed" in compare(*flags, cwd=tmp_path).stderr
+    with pytest.raises(SystemExit, match="a.txt has changed"):
+        compare(*flags)
 
 
 def test_the_noise_study_trains_only_the_starts_that_its_methods_need(tmp_path, monkeypatch):

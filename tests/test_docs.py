@@ -43,7 +43,7 @@ def commands(page):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if any(commands(p))], ids=lambda page: page.name)
-def test_commands_run(page, tmp_path, monkeypatch):
+def test_commands_run(page, tmp_path, monkeypatch, no_pool):
     for folder in ("models", "data/examples", "data/evaluation", "examples"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     if page.parent.name == "docs":  # these pages build on the README's first command
@@ -51,6 +51,7 @@ def test_commands_run(page, tmp_path, monkeypatch):
             (tmp_path / "runs" / run).mkdir(parents=True)
             shutil.copy(ROOT / "models/sft_model.pt", tmp_path / "runs" / run / "model.pt")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("tinyreasoner.run.progress.QUESTIONS", 3)
     with undoing_extensions():
         for command in commands(page):
             monkeypatch.setattr(sys, "argv", command)

@@ -72,7 +72,7 @@ def logged(folder, name):
 @both
 def test_evaluating_changes_nothing_and_survives_a_crash(main, settings, tmp_path, monkeypatch):
     monkeypatch.setattr("tinyreasoner.run.progress.QUESTIONS", 8)
-    short = {"max_len": 100, "steps": 5, "save_every": 2}
+    short = {"max_len": 100, "batch_size": 1, "steps": 5, "save_every": 2}
     main(settings(tmp_path / "quiet", **short))
     main(settings(tmp_path / "whole", eval_every=2, **short))
     assert_same_run(tmp_path / "quiet", tmp_path / "whole")

@@ -12,7 +12,7 @@ from dataclasses import replace
 
 import pytest
 import torch
-from conftest import command
+from conftest import command, run_main
 
 import train_grpo
 import train_sft
@@ -119,14 +119,14 @@ def test_a_resumed_run_is_bit_identical(main, settings, stop, tmp_path, monkeypa
 
 def test_a_killed_process_resumes(tmp_path):
     flags = ["--steps", 60, "--batch-size", 2, "--hidden-size", 16, "--wordings", "basic"]
-    start = command("train_sft.py", *flags, "--threads", 1, "--device", "cpu", "--save-every", 1)
-    subprocess.run([*start, "--out", tmp_path / "whole"], check=True)
+    start = ["train_sft.py", *flags, "--threads", 1, "--device", "cpu", "--save-every", 1]
+    run_main(*start, "--out", tmp_path / "whole")
     log = tmp_path / "killed" / "metrics.jsonl"
-    with subprocess.Popen([*start, "--out", log.parent]) as process:
+    with subprocess.Popen(command(*start, "--out", log.parent)) as process:
         while process.poll() is None and not (log.exists() and log.stat().st_size > 300):
             time.sleep(0.01)
         process.kill()
-    subprocess.run([*start, "--out", log.parent, "--resume"], check=True)
+    run_main(*start, "--out", log.parent, "--resume")
     assert_same_run(tmp_path / "whole", log.parent)
 
 

@@ -27,6 +27,7 @@ def join(device: torch.device) -> torch.device:
 
 def leave() -> None:
     if dist.is_initialized():
+        dist.barrier()  # or a rank may exit while gloo still holds its last tensor, and abort
         dist.destroy_process_group()
 
 
