@@ -44,7 +44,7 @@ echo "== GRPO: 1 for a right answer, and 0 for a wrong one. Scores are on held-o
 train $grpo train_grpo.py --tasks signs --threads 1 --init $sft/model.pt --eval-every 60 \
   --steps 240 --max-len 160 --noise-std 0 --learning-rate 8e-3 --warm-up 30 --kl-weight 0.03
 
-puzzles=("Make 30 from 4, 8, 2." "Make -12 from 9, 7, 3." "Make 1 from 11, 5, 2.")
+puzzles=("Make 57 from 11, 5, 2." "Make -25 from 3, 4, 7." "Make 20 from 4, 8, 2.")
 echo "== Before GRPO. Each try subtracts the target, so 0 is a hit"
 $python sample.py --checkpoint $sft/model.pt --max-calls 5 "${puzzles[@]}"
 echo "== After GRPO"

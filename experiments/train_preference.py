@@ -25,7 +25,6 @@ from tinyreasoner.model.lora import with_reference
 from tinyreasoner.run.batches import Batches, pick
 from tinyreasoner.run.display import render
 from tinyreasoner.run.folder import Run, RunSettings
-from tinyreasoner.run.groups import TieAlarm
 from tinyreasoner.run.optimizers import make_optimizers, take_step
 from tinyreasoner.run.settings import flag, option, run_command
 
@@ -94,8 +93,7 @@ def main(settings: Settings) -> None:
         rows = stored or [row for step in range(steps) for row in preferences(-step)]
         return random.Random(settings.seed).sample(rows, len(rows))
 
-    shift, alarm = RewardShift(), TieAlarm(run)
-    optimizers = make_optimizers(model, settings)
+    shift, optimizers = RewardShift(), make_optimizers(model, settings)
     if settings.udm:
         parts["classifier"] = classifier = PromptClassifier(reference)
         if not run.saved:
@@ -122,7 +120,7 @@ def main(settings: Settings) -> None:
             "margin": figures.pop("margin", None),
         }
         run.log(shown, **figures, replies=len(replies), gradient_norm=gradient_norm)
-        alarm.note(bool(replies))
+        run.warn_of_ties(bool(replies))
         run.save_if_due()
     run.save_and_exit_if_stopped()
 

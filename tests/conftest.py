@@ -56,7 +56,7 @@ def scripted(model, tokenizer, monkeypatch):
 
 @pytest.fixture
 def no_pool(monkeypatch):
-    """Run a study's jobs in this process, which has torch already. test_compare.py has a real pool."""
+    """Run a study's jobs here, where torch is loaded. test_compare.py has a real pool."""
     pool = nullcontext(SimpleNamespace(map=map))
     monkeypatch.setattr("lab.jobs.ProcessPoolExecutor", lambda *_: pool)
     monkeypatch.setattr(sys, "argv", [])

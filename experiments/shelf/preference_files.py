@@ -4,7 +4,7 @@ import math
 import os
 import re
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from tinyreasoner import CharTokenizer, InputError, transcript
 from tinyreasoner.datafiles import keep_usable
@@ -29,11 +29,6 @@ COLUMNS = "prompt", "question", "answer", "label", *LOG_PROB_COLUMNS
 _REPLY_START = re.compile(r"\[(?:SYMPY|DEFINE|TOOL_\d)\]|Answer:")
 
 
-class _Row(NamedTuple):
-    place: str
-    replies: list[tuple[Example, bool, float | None]]
-
-
 def read_preferences(path: str, settings: CommonSettings) -> list[Preference]:
     """The file's preferences, or none if it holds questions and answers instead."""
     prompt_keys = [column_key(settings.prompt_column)] if settings.prompt_column else COLUMNS[:2]
@@ -49,53 +44,47 @@ def read_preferences(path: str, settings: CommonSettings) -> list[Preference]:
     if settings.prompt_column and prompt_keys[0] not in names:
         raise InputError(f"{path} has no column called {settings.prompt_column}")
 
-    rows, tokenizer = [], CharTokenizer()
+    rows = []
     for place, cells in table:
         try:
             if not is_blank(cells):
                 cells = {name: cell for name, cell in cells.items() if cell not in (None, "")}
                 prompt = next((cells[key] for key in prompt_keys if key in cells), None)
-                rows.append(_Row(place, _replies(prompt, cells, place)))
+                rows.append(_preference(prompt, cells, place))
         except InputError as error:
             raise InputError(f"{path}, {place}: {error}") from None
 
-    def fault(row: _Row) -> str | None:
-        examples = [example for example, _, _ in row.replies]
-        faults = [demonstration_fault(e, settings.max_len, settings.max_calls) for e in examples]
-        return next(filter(None, faults), None) if examples[0].prompt else "no prompt"
+    def fault(row: Preference) -> str | None:
+        faults = (demonstration_fault(r.example, settings.max_len, settings.max_calls) for r in row)
+        return next(filter(None, faults), None) if row[0].example.prompt else "no prompt"
 
-    rows = keep_usable(path, rows, fault)
-    warn_of_unknown(e.prompt + e.completion for row in rows for e, _, _ in row.replies)
-    return [
-        tuple(Reply(transcript.encode(e, tokenizer), good, known, e) for e, good, known in replies)
-        for _, replies in rows
-    ]
+    rows = keep_usable(path, rows, [row[0].example.place for row in rows], fault)
+    warn_of_unknown(r.example.prompt + r.example.completion for row in rows for r in row)
+    return rows
 
 
-def _replies(
-    prompt: Any, cells: dict[str, Any], place: str
-) -> list[tuple[Example, bool, float | None]]:
-    row = Example(
-        "", kind=as_text(cells.get("kind")) or "all", place=place, info=as_info(cells.get("info"))
-    )
+def _preference(prompt: Any, cells: dict[str, Any], place: str) -> Preference:
+    def reply(example: Example, good: bool, column: str) -> Reply:
+        tokens = transcript.encode(example, CharTokenizer())
+        return Reply(tokens, good, _log_prob(cells, column), example)
+
+    kind = as_text(cells.get("kind")) or "all"
+    row = Example("", kind=kind, place=place, info=as_info(cells.get("info")))
     if "chosen" not in cells and "rejected" not in cells:
         if (label := as_text(cells.get("label")).lower().removesuffix(".0")) not in LABELS:
             raise InputError(f"the label must be true or false, not {label[:20]!r}")
         example = _example(row, prompt, cells.get("completion", cells.get("messages")))
-        return [(example, LABELS[label], _log_prob(cells, "completion"))]
+        return (reply(example, LABELS[label], "completion"),)
 
     pair = cells.get("chosen"), cells.get("rejected")
     if prompt is None and isinstance(pair[0], str) and isinstance(pair[1], str):
         prompt = _shared_question(pair[0], pair[1])
         pair = pair[0][len(prompt) :], pair[1][len(prompt) :]
         prompt = prompt.removesuffix("[REPLY]")
-    chosen, rejected = (_example(row, prompt, reply) for reply in pair)
+    chosen, rejected = (_example(row, prompt, text) for text in pair)
     if chosen.prompt != rejected.prompt and chosen.completion and rejected.completion:
         raise InputError("chosen and rejected answer different questions")
-    return [
-        (chosen, True, _log_prob(cells, "chosen")),
-        (rejected, False, _log_prob(cells, "rejected")),
-    ]
+    return reply(chosen, True, "chosen"), reply(rejected, False, "rejected")
 
 
 def _shared_question(first: str, second: str) -> str:

@@ -45,17 +45,17 @@ def read_examples(
     return examples
 
 
-def keep_usable(path: str, rows: list[Any], fault: Callable[[Any], str | None]) -> list[Any]:
-    """The rows that have no fault. The others are reported, by cause and `place`."""
+def keep_usable(path: str, rows: list, places: list[str], fault: Callable[..., str | None]) -> list:
+    """The rows that have no fault. The others are reported, by cause and place."""
     usable, skipped = [], defaultdict(list)
-    for row in rows:
+    for row, place in zip(rows, places):
         if cause := fault(row):
-            skipped[cause].append(row.place)
+            skipped[cause].append(place)
         else:
             usable.append(row)
     report = "; ".join(
-        f"{len(places)} with {cause} ({', '.join(places[:3])}{', ...' * (len(places) > 3)})"
-        for cause, places in skipped.items()
+        f"{len(where)} with {cause} ({', '.join(where[:3])}{', ...' * (len(where) > 3)})"
+        for cause, where in skipped.items()
     )
     if not usable:
         raise InputError(f"{path} has no usable row: {report or 'all are empty'}")

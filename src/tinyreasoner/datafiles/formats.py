@@ -27,11 +27,11 @@ def read_table(path: Path, encoding: str, columns: Collection[str]) -> Table:
         raise InputError(f"{path}: the name must end in .jsonl, .json, .csv, .tsv or .txt")
     text = _decode(path, encoding)
     if "json" in ending:
-        return Table(_json(path, text))
+        return _json(path, text), ""
     first_cells = text.partition("\n")[0].split("\t")  # Excel saves TSV as .txt
     if ending != ".txt" or (first_cells[1:] and set(map(column_key, first_cells)) & set(columns)):
         return read_csv(path, text, columns)
-    return Table(_lines(text))
+    return _lines(text), ""
 
 
 def _decode(path: Path, encoding: str) -> str:

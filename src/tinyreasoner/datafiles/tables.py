@@ -18,11 +18,7 @@ class Record(NamedTuple):
     cells: dict[str, Any]
 
 
-class Table(NamedTuple):
-    """What every format is read into."""
-
-    records: Iterator[Record]
-    separator: str = ""  # of a CSV or TSV file
+Table = tuple[Iterator[Record], str]  # and the separator, of a CSV or TSV file
 
 
 def column_key(name: str) -> str:
@@ -51,7 +47,7 @@ def read_csv(path: Path, text: str, columns: Collection[str]) -> Table:
             f"warning: {path}: the header is line {header + 1}; all above it is skipped",
             file=sys.stderr,
         )
-    return Table(_records(path, lines[header:], header, separator), separator)
+    return _records(path, lines[header:], header, separator), separator
 
 
 def _records(path: Path, lines: list[str], skipped: int, separator: str) -> Iterator[Record]:

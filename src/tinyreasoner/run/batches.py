@@ -100,7 +100,8 @@ def read_usable(settings: CommonSettings, fault: Callable[[Example], str | None]
     """The rows of --data in which `fault` finds none, with a warning of anything odd in them."""
     path = settings.data
     rows = read_examples(path, settings.prompt_column, settings.answer_column, settings.encoding)
-    usable = keep_usable(path, rows, lambda row: fault(row) if row.prompt else "no prompt")
+    places = [row.place for row in rows]
+    usable = keep_usable(path, rows, places, lambda row: fault(row) if row.prompt else "no prompt")
     if worded := [row for row in usable if NUMBER_WITH_WORDS.fullmatch(row.answer or "")]:
         print(
             f"warning: {path}: {len(worded)} answers are more than a number, and match only that "

@@ -39,6 +39,7 @@ from .settings import flag, option
 
 LOGS = "metrics.jsonl", "evaluations.jsonl", "replies.jsonl"
 FILES = "resume.pt", "model.pt", "config.json", *LOGS
+TIED_STEPS_TO_WARN = 20
 RATES = {"muon": 2e-3, "adam": 5e-4}  # for RL
 
 
@@ -85,7 +86,7 @@ class Run:
         self.device = distributed.join(settings.set_up())
         self.writes = distributed.rank() == 0
         self.start_from = settings.init  # the checkpoint that holds the first weights, if any
-        self.step = self.signal = 0
+        self.step = self.signal = self.tied_steps = 0
         self.saved: dict[str, Any] = {}
         self.identity, self.source = identity_of(asdict(settings)), source_version()
 
@@ -181,6 +182,16 @@ class Run:
     def say(self, message: str) -> None:
         if self.writes:
             tqdm.write(("\n" if self.signal else "") + message, file=sys.stderr)
+
+    def warn_of_ties(self, any_untied: bool) -> None:
+        """Once for each long stretch of steps in which every group is tied."""
+        self.tied_steps = 0 if any_untied else self.tied_steps + 1
+        if self.tied_steps == TIED_STEPS_TO_WARN:
+            self.say(
+                f"warning: every group has been tied for {self.tied_steps} steps, so nothing is "
+                "being learnt. If the reward is near 1, try harder questions. If not, try more SFT "
+                "on such questions, a higher --group-size, or in RL --temperature or --noise-std."
+            )
 
     def _open_folder(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)

@@ -17,8 +17,6 @@ from .folder import Run
 from .progress import EvaluatedSettings
 from .settings import option
 
-TIED_STEPS_TO_WARN = 20
-
 
 @dataclass
 class GroupSettings(EvaluatedSettings):
@@ -41,7 +39,6 @@ class GroupSettings(EvaluatedSettings):
 class GroupLog:
     def __init__(self, run: Run, sampler: Sampler, settings: GroupSettings) -> None:
         self.run, self.sampler, self.settings = run, sampler, settings
-        self.alarm = TieAlarm(run)
 
     def write(
         self, rollouts: list[Rollout], rewards: Tensor, advantages: Tensor, **figures: float | None
@@ -67,7 +64,7 @@ class GroupLog:
             run.say(
                 f"\nstep {run.step}: {show_group(sampler.model, rollouts, rewards, advantages)}"
             )
-        self.alarm.note(logged["untied"] > 0 or rewards.shape[1] == 1)
+        run.warn_of_ties(logged["untied"] > 0 or rewards.shape[1] == 1)
 
 
 def untied(rewards: Tensor) -> float:
@@ -104,19 +101,3 @@ def show_group(
         reply = reply.replace("[CAPABILITY_STOP]", "|").replace("\n", "\\n")
         lines.append(f"{reward:>6.3g}{advantage:>+11.2f}{old:>20.3g} -> {new:<8.3g} {reply}")
     return "\n".join(lines)
-
-
-class TieAlarm:
-    """Warns once for each long stretch of steps in which every group is tied."""
-
-    def __init__(self, run: Run) -> None:
-        self.say, self.tied_steps = run.say, 0
-
-    def note(self, any_untied: bool) -> None:
-        self.tied_steps = 0 if any_untied else self.tied_steps + 1
-        if self.tied_steps == TIED_STEPS_TO_WARN:
-            self.say(
-                f"warning: every group has been tied for {self.tied_steps} steps, so nothing is "
-                "being learnt. If the reward is near 1, try harder questions. If not, try more SFT "
-                "on such questions, a higher --group-size, or in RL --temperature or --noise-std."
-            )
