@@ -22,7 +22,7 @@ TASK = "--tasks operations --max-len 160"
 
 def main() -> None:
     flags = command.parser(__doc__, out="runs/algorithms", seeds=3)
-    flags.add_argument("--steps", type=command.count, default=60, help="of 16 questions each")
+    flags.add_argument("--steps", type=command.count, default=40, help="of 16 questions each")
     flags.add_argument("--sft-steps", type=command.count, default=400)
     flags.add_argument("--count", type=command.count, default=1000, help="questions to evaluate on")
     arguments = flags.parse_args()
