@@ -30,12 +30,12 @@ def answer_all(
 
 def require_tools(sampler: Sampler, rollouts: Iterable[Rollout]) -> None:
     """Stop if the model means to call a tool that is not loaded. A stray draw is let pass."""
-    for rollout in rollouts:
-        if any(call.result == UNKNOWN_TOOL for call in rollout.calls):
-            if rollout.temperature or rollout.noise is not None:
-                (rollout,) = sampler.generate([rollout.example], temperature=0)
-            for call in (call for call in rollout.calls if call.result == UNKNOWN_TOOL):
-                raise missing_tool(call.tool, "the model")
+    suspects = [r for r in rollouts if any(call.result == UNKNOWN_TOOL for call in r.calls)]
+    if any(rollout.temperature or rollout.noise is not None for rollout in suspects):
+        examples = list({r.example.prompt: r.example for r in suspects}.values())
+        suspects = sampler.generate(examples, 1, max(len(r.ids) for r in suspects), temperature=0)
+    for call in (call for r in suspects for call in r.calls if call.result == UNKNOWN_TOOL):
+        raise missing_tool(call.tool, "the model")
 
 
 def summarize(examples: Sequence[Example], verdicts: Sequence[bool]) -> dict[str, Any]:

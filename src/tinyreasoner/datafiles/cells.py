@@ -28,11 +28,10 @@ def chat(messages: list[Any], completion: Any) -> tuple[Any, Any]:
 
 def as_info(cell: Any) -> Any:
     """What a task's own `make` would have given: plain numbers, and a CSV cell's JSON as data."""
-    if cell is None or isinstance(cell, str):
+    if isinstance(cell, str) and cell.lstrip().startswith(("{", "[")):
         with contextlib.suppress(ValueError, RecursionError):
-            return json.loads(cell) if cell and cell.lstrip()[:1] in "{[" else cell or None
-        return cell
-    return json.loads(json.dumps(cell, default=_number))
+            return json.loads(cell)
+    return None if cell in (None, "") else json.loads(json.dumps(cell, default=_number))
 
 
 def _number(exact: Decimal) -> int | float:

@@ -45,8 +45,6 @@ class GroupLog:
     ) -> None:
         """Log a step, after its update. Both tensors are (questions, group)."""
         run, sampler, every = self.run, self.sampler, self.settings.show_group
-        if run.step == 1:
-            require_tools(sampler, rollouts)
         shown = {
             "reward": float(rewards.mean()),
             "untied": untied(rewards),
@@ -60,6 +58,8 @@ class GroupLog:
             tool_seconds=sampler.tool_seconds,
             update_seconds=time.perf_counter() - sampler.ended,
         )
+        if run.step == 1:
+            require_tools(sampler, rollouts)
         if every and run.step % every == 0:
             run.say(
                 f"\nstep {run.step}: {show_group(sampler.model, rollouts, rewards, advantages)}"
