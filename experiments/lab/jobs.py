@@ -65,13 +65,8 @@ def run_all(variants: Mapping[Name, list[Job]], flags: Namespace) -> dict[Name, 
     # Workers live on from job to job: starting Python and torch takes as long as a small run.
     with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start) as pool:
         try:
-            list(
-                tqdm(
-                    pool.map(partial(_run, code=code, threads=flags.threads), jobs),
-                    "runs",
-                    len(jobs),
-                )
-            )
+            finished = pool.map(partial(_run, code=code, threads=flags.threads), jobs)
+            list(tqdm(finished, "runs", len(jobs)))
         except BaseException:
             for worker in multiprocessing.active_children():
                 worker.terminate()  # which lets its run save the step in hand

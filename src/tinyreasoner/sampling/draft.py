@@ -52,10 +52,10 @@ class Draft:
         before, self.place = self.place, place_after(self.place, token)
         if token == EOS and self.rules.stop_at_eos:
             self.finish = "eos"
-        elif before != self.place == CALL:
+        elif (before, self.place) == (WORDS, CALL):
             self.call_start = len(self.ids) - 1
             self.finish = "max_calls" if len(self.calls) == self.max_calls else ""
-        elif before != self.place == RESULT:
+        elif (before, self.place) == (CALL, RESULT):
             self._call()
         if len(self.ids) == self.rules.max_len:
             self.finish = self.finish or "max_len"

@@ -10,7 +10,7 @@ from .. import transcript
 from ..capabilities import CAPABILITIES, Tools, check_names, missing_tool
 from ..errors import InputError, blaming
 from ..example import Example
-from ..tokenizer import TOOL_OF, CharTokenizer
+from ..tokenizer import TOOLS, CharTokenizer
 from . import (
     algebra,
     arithmetic,
@@ -80,9 +80,14 @@ def tools_for(example: Example) -> Tools:
     return tools
 
 
+def _tools_called(example: Example) -> list[str]:
+    """A name for each call in its demonstration."""
+    return [tool for tool in TOOLS for _ in range(example.completion.count(f"[{tool}]"))]
+
+
 def demonstration_fault(example: Example, max_len: int, max_calls: int | None) -> str | None:
     """Why an example cannot be imitated, if it cannot. A forgotten tool stops everything."""
-    called = [TOOL_OF[t] for t in CharTokenizer().encode(example.completion) if t in TOOL_OF]
+    called = _tools_called(example)
     if missing := set(called) - {*CAPABILITIES, *tools_for(example)}:
         raise missing_tool(min(missing), f"the demonstration of {example.origin}")
     if len(called) > (limit := call_limit(example, max_calls)):
@@ -110,7 +115,7 @@ def generate(
             ids = tokenizer.encode_prompt(example.prompt) + tokenizer.encode(example.completion)
             if len(ids) > max_len:
                 cause = f"--max-len {max_len} is too short"
-            elif max_calls is not None and sum(token in TOOL_OF for token in ids) > max_calls:
+            elif max_calls is not None and len(_tools_called(example)) > max_calls:
                 cause = f"--max-calls {max_calls} is too few"
             else:
                 answer = None if example.answer is None else str(example.answer)

@@ -1,5 +1,6 @@
 """Saying so when there is no answer: chat, questions out of scope, and calls that fail twice."""
 
+from functools import cache
 from string import ascii_lowercase
 
 from ..example import Example
@@ -9,6 +10,7 @@ from .vocabulary import quoted, word
 from .writer import Writer, sections
 
 
+@cache
 def apologies() -> tuple[str, ...]:
     """How the demonstrations end when there is no answer."""
     kinds = "refusal", "unknown_word", "no_result"
