@@ -23,12 +23,34 @@ def sympy(payload):
     15%*80 -> 12 ; 100%7 -> 2 ; mod(100,7) -> 2 ; abs(3-5) -> 2 ; mean(1,2,6) -> 3
     sqrt(8) -> 2*sqrt(2) ; cbrt(-27) -> -3 ; root(16,4) -> 2 ; gcd(12,18) -> 6 ; lcm(4,6) -> 12
     isprime(97) -> True ; iscomposite(1) -> False ; len(giraffe) -> 7 ; len(ab)-len(exp) -> -1
-    3x^2 -> 3*x**2 ; 2(x+1) -> 2*x + 2 ; 2xy -> 2*x*y ; i*i+e -> e + i**2 ; E*I*S -> E*I*S
+    3x^2 -> 3*x**2 ; 2(x+1) -> 2*x + 2 ; 2xy -> 2*x*y ; i*i+e -> i**2 + E ; E*I*S -> E*I*S
     solve(2x+3=10,x) -> 7/2 ; solve(y^2=4) -> -2, 2 ; solve(0.5n=1.25) -> 2.5
     expand((a+b)^2) -> a**2 + 2*a*b + b**2 ; collect(3x+y-x) -> 2*x + y
     factor(2x^2-8) -> 2*(x - 2)*(x + 2) ; simplify((x^2-1)/(x+1)) -> x - 1
     diff(t^3) -> 3*t**2 ; diff(x*y^2,y) -> 2*x*y ; diff(x^4+x^3,x,2) -> 12*x**2 + 6*x
     integrate(cos(x)) -> sin(x) ; integrate(2x,x,0,3) -> 9
+    diff(e^(3x)) -> 3*exp(3*x) ; ln(e) -> 1 ; integrate(1/x,x,1,e) -> 1 ; solve(e^x=1) -> 0
+    diff(e^3,e) -> 3*e**2 ; solve(2e+3=7) -> 2 ; diff(sin(e)*x,e) -> x*cos(e) ; max(2,e) -> E
+    4.5E-2 -> 0.045 ; 1e5 -> 100000 ; 2e-3*2 -> 0.004 ; 2e -> 2*E ; 3PI -> 3*pi ; Sqrt(4) -> 2
+    gcd(12,180) -> 12 ; max(1, 200, 90) -> 200 ; 3 1/4 * 8 -> 26 ; -1 1/2+1 -> -1/2
+    50%-20% -> 0.3 ; (1+5%)*80 -> 84 ; 80+5%*80 -> 84 ; 100 % 7 -> 2 ; 10% - 3 -> -2.9
+    solve(cbrt(x)=-3) -> -27 ; solve(x^(2/3)=4) -> -8, 8 ; solve(abs(x-1)=2) -> -1, 3
+    solve(2^x=8) -> 3 ; solve(sqrt(x+2)=x) -> 2 ; solve((x^2-x)/x=0) -> 1 ; solve(x^3=8) -> 2
+    integrate(cbrt(x),x,-8,0) -> -12 ; integrate(cbrt(x),-1,8) -> 45/4 ; diff(abs(x)) -> sign(x)
+    integrate(3,2,7) -> 15 ; integrate(e^(-x),0,oo) -> 1 ; diff(cbrt(x)) -> 1/(3*x**(2/3))
+    round(2.5) -> 3 ; round(-2.5) -> -3 ; round(2.675,2) -> 2.68 ; round(1850,-2) -> 1900
+    round(1/7,3) -> 0.143 ; round(pi,2) -> 3.14 ; decimal(3/8) -> 0.375 ; decimal(0) -> 0
+    decimal(2/3) -> 0.6666666667 ; decimal(sqrt(2),3) -> 1.41 ; decimal(0.01234,2) -> 0.012
+    decimal(98765,2) -> 99000 ; decimal(1000,1) -> 1000 ; 9.11>9.9 -> False ; 1/3<0.34 -> True
+    subs(2x^2-1,x=3) -> 17 ; subs(a*b,a=2,b=-3) -> -6 ; subs(cbrt(x),x=-8) -> -2
+    subs(diff(x^3),x=2) -> 12 ; subs(x+y,x=y,y=1) -> y + 1 ; subs(e^x,x=0) -> 1
+    limit(sin(x)/x,x,0) -> 1 ; limit((2x+1)/x,inf) -> 2 ; limit(x^3,x,-oo) -> -oo
+    limit(cbrt(x),x,-8) -> -2 ; limit((1+1/n)^n,n,infinity) -> E ; limit(1/x^2,0) -> oo
+    convert(3,hours,minutes) -> 180 ; convert(2 1/2,Feet,in) -> 30 ; convert(20,min,h) -> 1/3
+    convert(10,cm,inches) -> 3.937007874 ; convert(1,US gallon,cups) -> 16
+    convert(1,lb,oz) -> 16 ; convert(1,cup,oz) -> 8 ; convert(5,km,metres) -> 5000
+    convert(212,F,degrees celsius) -> 100 ; convert(2,years,weeks) -> 104
+    convert(1,year,days) -> 365 ; convert(1,stone,lbs) -> 14 ; convert(1,tbsp,tsp) -> 3
     """.strip()
     .replace("\n", ";")
     .split(";"),
@@ -40,7 +62,21 @@ def test_results(case):
 
 @pytest.mark.parametrize(
     "payload",
-    ["", " ", "0/0", "1/(1/0)", "0*(1/0)", "5%0", "2+", "(", "2 3", "1.2.3", "hello", "1e5", "1=1"]
+    [
+        "",
+        " ",
+        "0/0",
+        "1/(1/0)",
+        "0*(1/0)",
+        "5%0",
+        "2+",
+        "(",
+        "2 3",
+        "1.2.3",
+        "hello",
+        "1e999999",
+        "1=1",
+    ]
     + [
         "cot(x)",
         "sqrt(-4)",
@@ -58,6 +94,28 @@ def test_results(case):
 def test_bad_payloads_give_a_short_error_without_the_deadline(payload):
     result = sympy(payload)
     assert result.startswith("error") and len(result) < 40 and result != "error: timed out"
+
+
+@pytest.mark.parametrize(
+    ("cause", "payloads"),
+    {
+        "ambiguous": "min(2,500, 70); mean(3,000); 7%-2; 7 % -2; 20% 50; 60+5%; integrate(x dx)",
+        "unknown name": "lny; cot x; sinx",
+        "syntax": "diff(sin((3x),1); oo+1; x^2 1/2",
+        "no solution": "solve(x^3/x=0); solve(ln(x-5)=ln(2x-3)); solve(sqrt(x)^2=-1)",
+        "true for any x": "solve(2/(x+2)+x/(x+2)=1); solve(2(x+1)=2x+2)",
+        "periodic": "solve(cos(x)=1); solve(x*tan(2x))",
+        "no closed form": "solve(x^3-3x+1); solve(x^5-x+1)",
+        "undefined": "subs(x^2/x,x=0); subs(1/(x-1),x=1); abs(oo)",
+        "not real": "subs(sqrt(x),x=-1); integrate(sqrt(x),-4,0)",
+        "too large": "subs(2^x,x=10^50); round(1,10^9)",
+        "no limit": "limit(1/x,0); limit(abs(x)/x,x,0); limit(sin(x),oo)",
+        "cannot convert": "convert(1,kg,m); convert(1,month,days); convert(5,dollars,euros)",
+    }.items(),
+)
+def test_an_error_names_its_cause(cause, payloads):
+    for payload in payloads.split("; "):
+        assert sympy(payload) == f"error: {cause}", payload
 
 
 def test_nothing_is_executed(tmp_path):

@@ -20,7 +20,9 @@ def test_the_first_sense_without_its_examples():
 
 @pytest.mark.parametrize(
     ("word", "base"),
-    [("Apples", "apple"), ("geese", "goose"), ("was", "been"), (" “Ice  Creams” ", "ice_cream")],
+    [("Apples", "apple"), ("geese", "goose"), ("was", "been"), (" “Ice  Creams” ", "ice_cream")]
+    + [("banks", "bank"), ("numbers", "number"), ("gates", "gate"), ("fire-engine", "fire engine")]
+    + [("gave up", "give up"), ("looked up", "look up"), ("attorneys general", "attorney general")],
 )
 def test_base_forms(word, base):
     assert define(word) == define(base) and not define(word).startswith("error")
@@ -30,6 +32,19 @@ def test_the_word_itself_comes_first_and_endings_make_no_false_friends():
     assert define("glasses") != define("glass")
     assert "Pacific" not in define("was") and "department" not in define("does")
     assert {define(word) for word in ("lest", "its", "xqzzy", "../x")} == {"error: unknown word"}
+
+
+def test_a_capital_asks_for_the_proper_name():
+    assert "botanist" in define("Banks") and "France" in define("Nice") != define("nice")
+    assert define("paris") == define("Paris")  # which has no common reading
+
+
+def test_a_gloss_that_was_cut_shows_it(monkeypatch):
+    words = list(dictionary.lemmas("noun"))[::50]
+    cut = list(map(define, words))
+    monkeypatch.setattr(dictionary, "MAX_GLOSS", 10**4)
+    changed = [short for short, word in zip(cut, words) if short != define(word)]
+    assert changed and all(short.endswith("...") for short in changed)
 
 
 def test_every_gloss_is_short_and_printable():

@@ -19,7 +19,9 @@ from pathlib import Path
 from .maths.evaluator import evaluate
 
 DEADLINE_SECONDS = 2.0
-PLAIN_ARITHMETIC = re.compile(r"(?:[-+*/%().,\d ](?<!\*\*)|abs|gcd|lcm|mod|mean|len\([^()]*\))*")
+PLAIN_ARITHMETIC = re.compile(
+    r"(?:[-+*/%().,<>\d ](?<!\*\*)|abs|gcd|lcm|mod|mean|min|max|round|decimal|len\([^()]*\))*"
+)
 
 
 def calculate(payload: str) -> str:

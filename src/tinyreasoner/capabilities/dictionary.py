@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from importlib.util import find_spec
+from itertools import product
 from pathlib import Path
 
 from ..errors import InputError
@@ -20,35 +21,51 @@ ENDINGS = {  # ending>replacement, after WordNet's own rules
 
 
 def define(word: str) -> str:
-    unquoted = re.sub(r"""^(["'])(.*)\1$""", r"\2", word)
-    word = "_".join(unquoted.lower().split())
-    for part, lemma in _readings(word):
-        if lemma in lemmas(part):
-            return _gloss(part, lemmas(part)[lemma])
-    return "error: unknown word"
+    word = re.sub(r"""^(["'])(.*)\1$""", r"\2", word)
+    readings = _readings("_".join(word.lower().split()))
+    senses = [(lemma, _sense(part, lemma)) for part, lemma in readings if lemma in lemmas(part)]
+    if not senses:
+        return "error: unknown word"
+    # WordNet's first "banks" is a botanist. A sense spells a proper name with its capital.
+    common = [s for lemma, s in senses if re.search(rf" {re.escape(lemma)}[ (].*\|", s)]
+    return _gloss(common[0] if common and word.islower() else senses[0][1])
 
 
 def _readings(word: str) -> Iterator[tuple[str, str]]:
     """The word itself, then irregular base forms, and only then guesses from its ending."""
-    for part in PARTS_OF_SPEECH:
-        yield part, word
-    for part in PARTS_OF_SPEECH:
-        for base in _irregular(part).get(word, []):
-            yield part, base
-    for part, rules in ENDINGS.items():
-        for ending, replacement in (rule.split(">") for rule in rules.split()):
-            base = word.removesuffix(ending) + replacement
-            if word.endswith(ending) and len(base) >= MIN_STEM and not word.endswith("ss"):
-                yield part, base
+    words = re.split("[-_]", word)
+    for spelling, part in product([word, *(joint.join(words) for joint in "_-")], PARTS_OF_SPEECH):
+        yield part, spelling
+    for bases, part in product([_irregular_bases, _regular_bases], PARTS_OF_SPEECH):
+        yield from ((part, base) for base in bases(word, part))
+        for at, joint in product(range(len(words)), "_-"):  # "looked up", "attorneys general"
+            for base in bases(words[at], part):
+                yield part, joint.join([*words[:at], base, *words[at + 1 :]])
+    yield from ((part, "".join(words)) for part in PARTS_OF_SPEECH)  # "to-day"
 
 
-def _gloss(part: str, index_entry: str) -> str:
+def _irregular_bases(word: str, part: str) -> list[str]:
+    return _irregular(part).get(word, [])
+
+
+def _regular_bases(word: str, part: str) -> Iterator[str]:
+    for ending, replacement in (rule.split(">") for rule in ENDINGS.get(part, "").split()):
+        base = word.removesuffix(ending) + replacement
+        if word.endswith(ending) and len(base) >= MIN_STEM and not word.endswith("ss"):
+            yield base
+
+
+def _sense(part: str, lemma: str) -> str:
+    """The first sense's line: its words, its links, a bar and its gloss."""
     # An index entry ends with one offset per sense, and its second field counts them.
-    fields = index_entry.split()
+    fields = lemmas(part)[lemma].split()
     offset, synsets = int(fields[-int(fields[1])]), read(f"data.{part}")
-    gloss = synsets[offset : synsets.index("\n", offset)].partition("| ")[2]
-    gloss = re.split(r'[;:]\s*"', gloss)[0].strip("; ")  # what follows is examples
-    return gloss if len(gloss) <= MAX_GLOSS else gloss[: MAX_GLOSS + 1].rsplit(" ", 1)[0]
+    return synsets[offset : synsets.index("\n", offset)]
+
+
+def _gloss(sense: str) -> str:
+    gloss = re.split(r'[;:]\s*"', sense.partition("| ")[2])[0].strip("; ")  # examples follow
+    return gloss if len(gloss) <= MAX_GLOSS else gloss[: MAX_GLOSS - 2].rsplit(" ", 1)[0] + "..."
 
 
 @cache

@@ -3,6 +3,7 @@
 import json
 import os
 import queue
+import re
 import signal
 import sys
 import threading
@@ -10,15 +11,17 @@ from typing import Any
 
 import sympy
 
+from .functions import digits_end
 from .limits import MathError
 from .parser import parse
 
 MAX_RESULT = 200
+WANTS_DECIMAL = re.compile(r"[.%]|\de-\d|round|decimal|convert", re.IGNORECASE)
 
 
 def evaluate(payload: str) -> str:
     try:
-        result = _show(parse(payload), decimal="." in payload or "%" in payload)
+        result = _show(parse(payload), decimal=bool(WANTS_DECIMAL.search(payload)))
     except MathError as error:
         return f"error: {error}"
     except Exception:  # SymPy has many ways to decline, and the model needs only one
@@ -35,7 +38,7 @@ def _show(value: Any, decimal: bool) -> str:
     places = value.q.bit_length()  # enough for any denominator made of twos and fives
     if value.q == 1:
         return str(value.p)
-    if not decimal or 10**places % value.q:
+    if not decimal or not digits_end(value):
         return f"{value.p}/{value.q}"
     whole, decimals = divmod(abs(value.p) * 10**places // value.q, 10**places)
     return f"{'-' * (value.p < 0)}{whole}.{decimals:0{places}}".rstrip("0")

@@ -23,9 +23,15 @@ def checked(value: Any) -> sympy.Expr:
             raise MathError("too large")
     elif value.has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo):
         raise MathError("undefined")
-    elif value.has(sympy.I):
+    elif value.has(sympy.I) or (value.is_number and value.is_real is False):
         raise MathError("not real")
     return value
+
+
+def whole(number: sympy.Expr) -> int:
+    if not number.is_Integer:
+        raise MathError("not a whole number")
+    return int(number)
 
 
 def power(base: sympy.Expr, exponent: sympy.Expr) -> sympy.Expr:
@@ -33,7 +39,7 @@ def power(base: sympy.Expr, exponent: sympy.Expr) -> sympy.Expr:
     bits = max(map(_bits, base.atoms(sympy.Rational)), default=1)
     if (bits - 1) * size > MAX_BITS or (size > MAX_EXPONENT and not base.is_Rational):
         raise MathError("too large")
-    if base.is_Rational and base < 0 and exponent.is_Rational and exponent.q > 1:
+    if base.is_negative and exponent.is_Rational and exponent.q > 1:
         if exponent.q % 2 == 0:
             raise MathError("not real")
         return checked((-1) ** (exponent.p % 2) * (-base) ** exponent)  # SymPy's root is complex

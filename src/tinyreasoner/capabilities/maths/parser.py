@@ -3,55 +3,60 @@
 SymPy's own readers call `eval`. This one is a recursive descent that can build only numbers,
 single-letter variables and the functions listed in functions.py. From loosest to tightest:
 
-    equation = sum ["=" sum]
+    payload  = sum [("<" | ">") sum]
+    argument = sum ["=" sum] | ["+" | "-"] "oo"
     sum      = product {("+" | "-") product}
     product  = signed {("*" | "/" | "%") signed | power}      the bare power is 2x or 2(x+1)
     signed   = {"+" | "-"} power
     power    = atom ["!" | "%"] ["^" signed]
-    atom     = number | letter | "pi" | "(" sum ")" | function "(" equation {"," equation} ")"
+    atom     = number | letter | "pi" | "(" sum ")" | function "(" argument {"," argument} ")"
 """
 
 import re
+from fractions import Fraction
 from typing import Any
 
 import sympy
 
-from .functions import FUNCTIONS, Equation, modulo
+from .equations import Equation, solve, substitute
+from .functions import FUNCTIONS, WITH_A_VARIABLE, modulo
 from .limits import MathError, checked, factorial, power
+from .symbolic import variable_called
+from .tokens import INFINITY, tokenize
+from .units import convert
 
 MAX_DEPTH = 40
-TOKEN = re.compile(r"len\s*\([^()]*\)|\d+(?:\.\d*)?|\.\d+|[A-Za-z]+|\*\*|\S", re.ASCII)
-CALLED = re.compile(r"([A-Za-z]{2,})\(")
 END = "end of input"
 
 
 def parse(text: str) -> Any:
     """The value of `text`: a SymPy expression, a truth value, or a list of roots."""
-    if any(name.lower() not in (*FUNCTIONS, "len", "pi") for name in CALLED.findall(text)):
-        raise MathError("unknown name")  # or cot(x) would be read as c*o*t*x
-    parser = _Parser([piece for token in TOKEN.findall(text) for piece in _split_letters(token)])
+    if call := re.fullmatch(r"convert\(([^,]*),([^,()]*),([^,()]*)\)", text):  # units are text
+        return convert(checked(parse(call[1])), call[2], call[3])
+    parser = _Parser(tokenize(text))
     value = parser.sum()
+    if sign := parser.take("<", ">"):
+        value = bool(sympy.Rel(checked(value), checked(parser.sum()), sign))
     parser.expect(END)
     return value
-
-
-def _split_letters(token: str) -> list[str]:
-    """`xy` and `abc` are products. Other runs of letters are words, and must name a function."""
-    if not token.isalpha() or token.lower() in FUNCTIONS or token == "pi":
-        return [token]
-    if len(token) <= 2 or (len(token) == 3 and token[0] < token[1] < token[2]):
-        return list(token)
-    raise MathError("unknown name")
 
 
 def _starts_atom(token: str) -> bool:
     return token != END and (token[0].isalnum() or token[0] in "(.")
 
 
+def _number(token: str) -> sympy.Expr:
+    digits, _, exponent = token.lower().partition("e")
+    value = sympy.Rational(sum(map(Fraction, digits.split())))  # 2 1/2 has two parts
+    return checked(value * power(sympy.Integer(10), sympy.Integer(exponent))) if exponent else value
+
+
 class _Parser:
     def __init__(self, tokens: list[str]) -> None:
         self.tokens = [END, END, *reversed(tokens)]  # the next token is the last
         self.depth = 0
+        # SymPy turns x^2/x into x at once. These remember that it had no value at 0.
+        self.parts: list[sympy.Expr] = []
 
     def take(self, *options: str) -> str | None:
         return self.tokens.pop() if self.tokens[-1] in options else None
@@ -60,9 +65,16 @@ class _Parser:
         if not self.take(token):
             raise MathError("syntax")
 
-    def equation(self) -> Any:
-        left = self.sum()
-        return Equation(checked(left) - checked(self.sum())) if self.take("=") else left
+    def part(self, value: sympy.Expr) -> sympy.Expr:
+        self.parts.append(checked(value))
+        return value
+
+    def argument(self) -> Any:
+        sign = self.take("+", "-") if self.tokens[-2] in INFINITY else None
+        if self.take(*INFINITY):
+            return -sympy.oo if sign == "-" else sympy.oo
+        left = checked(self.sum())
+        return Equation(left, checked(self.sum())) if self.take("=") else left
 
     def sum(self) -> Any:
         terms = [self.product()]
@@ -82,7 +94,7 @@ class _Parser:
             if operator == "%":
                 value = modulo(left, right)
             else:
-                value = checked(left / right if operator == "/" else left * right)
+                value = checked(left * (self.part(1 / right) if operator == "/" else right))
 
     def signed(self) -> Any:
         self.depth += 1  # every cycle of the grammar passes through here
@@ -101,7 +113,9 @@ class _Parser:
             value = factorial(checked(value))
         elif not _starts_atom(self.tokens[-2]) and self.take("%"):  # with an operand, it is modulo
             value = checked(value) / 100
-        return power(checked(value), checked(self.signed())) if self.take("^", "**") else value
+        if self.take("^", "**"):
+            return self.part(power(checked(value), checked(self.signed())))
+        return value
 
     def atom(self) -> Any:
         token = self.tokens.pop()
@@ -109,23 +123,29 @@ class _Parser:
             value = self.sum()
             self.expect(")")
             return value
-        if re.fullmatch(r"\d*\.?\d*", token, re.ASCII) and token != ".":
-            whole, _, decimals = token.partition(".")
-            return sympy.Rational(int(whole + decimals), 10 ** len(decimals))
+        if re.match(r"\.?\d", token, re.ASCII):
+            return _number(token)
         if token.startswith("len") and token.endswith(")"):  # its argument is text, not a sum
             return sympy.Integer(sum(map(str.isalpha, token.partition("(")[2])))
-        if token.lower() in FUNCTIONS:
-            self.expect("(")
-            arguments = [self.equation()]
-            while self.take(","):
-                arguments.append(self.equation())
-            self.expect(")")
-            if token.lower() != "solve":
-                arguments = list(map(checked, arguments))
-            value = FUNCTIONS[token.lower()](*arguments)
-            return value if isinstance(value, bool | list) else checked(value)
+        if token in FUNCTIONS:
+            return self.call(token)
         if token == "pi":
             return sympy.pi
         if re.fullmatch("[A-Za-z]", token):
-            return sympy.Symbol(token)
+            return variable_called(token)
         raise MathError("syntax")
+
+    def call(self, name: str) -> Any:
+        self.expect("(")
+        first_part, arguments = len(self.parts), [self.argument()]
+        while self.take(","):
+            arguments.append(self.argument())
+        self.expect(")")
+        if (function := FUNCTIONS[name]) in (solve, substitute):
+            arguments.insert(0, self.parts[first_part:])
+        elif name not in ("limit", "integrate"):  # only these may go to infinity
+            arguments = list(map(checked, arguments))
+        value = function(*arguments)
+        if name in WITH_A_VARIABLE and name != "diff":  # what they give stands on its own
+            del self.parts[first_part:]
+        return value if isinstance(value, bool | list) else self.part(value)
