@@ -4,7 +4,7 @@ import re
 from functools import cache
 from itertools import product
 
-from tinyreasoner.tasks import scenes, vocabulary
+from tinyreasoner.tasks import functions, measures, scenes, vocabulary
 from tinyreasoner.tasks.writer import _CHOICE, _wordings, sections
 
 
@@ -37,7 +37,8 @@ def shared_wordings():
             return forms(lines)
         return {frame.replace("xxx", text) for frame, text in product(set(frames), forms(lines))}
 
-    kinds = [k for k in everything if k in reserve or k.endswith(" phrase") or k == "two_step"]
+    split = *reserve, *functions.PAYLOADS, *measures.PAYLOADS, "two_step", "beyond"
+    kinds = [kind for kind in everything if kind in split or kind.endswith(" phrase")]
     unsplit = [lines for k, lines in everything.items() if k.startswith(("basic", "plain define"))]
     trained = forms(line for lines in [*unsplit, *reserve.values()] for line in lines)
     trained = trained.union(*(questions(kind, _wordings(kind, False)) for kind in kinds))
@@ -61,12 +62,10 @@ def test_no_scene_is_shared():
             for question in forms([plot.question])
         }
 
-    for folder in ("stories", "variations"):
-        held_out = told(scenes.plots(folder, True))
-        for other in ("stories", "variations"):
-            assert not held_out & told(
-                scenes.plots(other, False) + scenes.plots(f"reserve/{other}")
-            )
+    folders = "stories", "variations", "everyday"
+    held_out = told(plot for folder in folders for plot in scenes.plots(folder, True))
+    for folder in folders:
+        assert not held_out & told(scenes.plots(folder, False) + scenes.plots(f"reserve/{folder}"))
 
 
 def test_no_dictionary_word_is_shared():

@@ -16,22 +16,24 @@ def make(writer: Writer) -> Example:
     if len(text) > MAX_EXPRESSION:
         raise BadDraw
     variable = f",{style.letter}" if kind == "solve" and "{v}" in wording else ""
-    return one_call(writer.question(wording, e=text, v=style.letter), f"{kind}({text}{variable})")
+    question = writer.question(wording, e=style.shown(text), v=style.letter)
+    return one_call(question, f"{kind}({text}{variable})")
 
 
 def _equation(writer: Writer, style: Polynomials) -> str:
     x = style.letter
     number, right = digits(writer, 2), style.term({})
+    decimal = style.term({}) + writer.choice(["", ".5", ".25", ".8"])
     if style.as_code or writer.chance(0.4):
         left, right = style.polynomial(3, 1), style.polynomial(writer.choice([1, 3]), 1)
     elif writer.chance(0.15):
-        left, right = _quadratic(writer, style), "0"
+        left, right = style.quadratic(), "0"
     else:
         left = writer.choice(
             [
                 style.sum([style.term({x: 1}), style.term({})]),
                 style.sum([style.term({x: 1}), style.term({})]),
-                style.sum([f"{number}.{writer.randint(1, 9)}{style.times}{x}", style.term({})]),
+                style.sum([f"{number}.{writer.randint(1, 9)}{style.times}{x}", decimal]),
                 style.sum([f"{x}/{number}", style.term({})]),
                 f"{number}{style.times}{style.bracket()}",
                 f"{style.bracket()}/{number}",
@@ -41,12 +43,6 @@ def _equation(writer: Writer, style: Polynomials) -> str:
         )
     sides = (right, left) if writer.chance(0.4 if style.as_code else 0.1) else (left, right)
     return f"{style.space}={style.space}".join(sides)
-
-
-def _quadratic(writer: Writer, style: Polynomials, scale: int = 1) -> str:
-    """With whole roots, so that it factors."""
-    p, q = writer.randint(-12, 12), writer.randint(-12, 12)
-    return style.with_coefficients([scale, scale * (p + q), scale * p * q])
 
 
 def _to_expand(writer: Writer, style: Polynomials) -> str:
@@ -79,7 +75,7 @@ def _to_collect(writer: Writer, style: Polynomials) -> str:
 def _to_factor(writer: Writer, style: Polynomials) -> str:
     if writer.chance(0.25):
         return style.polynomial(3, 3)
-    return _quadratic(writer, style, writer.choice([1, 1, 1, 2, 3, 5]))
+    return style.quadratic(writer.choice([1, 1, 1, 2, 3, 5]))
 
 
 def _to_simplify(writer: Writer, style: Polynomials) -> str:

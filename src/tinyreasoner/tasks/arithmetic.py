@@ -1,7 +1,9 @@
 """Long expressions, powers, roots, percentages, averages and remainders."""
 
+import re
+
 from ..example import Example
-from .numbers import Number, digits, show, signed, whole
+from .numbers import Number, digits, fraction, listed, mixed, show, signed, whole
 from .reply import one_call
 from .writer import Writer
 
@@ -30,6 +32,8 @@ def make(writer: Writer) -> Example:
     if kind == "expression":
         text = expression(writer)
         shown = text.replace(" * ", " x ") if writer.chance(0.05) else text
+        if re.fullmatch(r"-?[\d.]+ . -?[\d.]+", text):  # as `operations` writes it: with two
+            text = text.replace(" ", "")  # ways to write one call, a right reply looks unsure
         return one_call(writer.question(writer.wording(kind), e=shown), text)
     slots = _slots(writer, kind)
     payload = PAYLOADS[kind].format_map({name: number.plain for name, number in slots.items()})
@@ -55,20 +59,17 @@ def _slots(writer: Writer, kind: str) -> dict[str, Number]:
         case "percent":
             return {"a": between(1, 120) if writer.chance(0.85) else amount(), "b": amount()}
         case "fraction_of":
-            fraction = f"{writer.randint(1, 9)}/{writer.randint(2, 12)}"
-            return {"a": Number(fraction, fraction), "b": amount()}
+            return {"a": fraction(writer), "b": amount()}
         case "remainder":
             return {"a": whole(writer, 11), "b": whole(writer, 8)}
         case "average" | "total":
-            *rest, last = numbers = [amount() for _ in range(writer.randint(2, 6))]
-            spaces = all(number.shown == number.plain for number in numbers) and writer.chance(0.2)
-            comma = " " if spaces else ", "
-            end = writer.choice([comma, " and ", " and ", comma + "and "])
+            numbers = [amount() for _ in range(writer.randint(2, 6))]
             plain = ("," if kind == "average" else "+").join(number.plain for number in numbers)
-            return {"list": Number(f"{comma.join(map(str, rest))}{end}{last}", plain)}
+            return {"list": Number(listed(writer, numbers, "and"), plain)}
         case "square" | "cube":
             return {"a": amount()}
-    return {"a": signed(writer) if writer.chance(0.3) else amount()}
+    other = writer.choice([signed, signed, fraction, mixed])
+    return {"a": other(writer) if writer.chance(0.4) else amount()}
 
 
 def expression(writer: Writer) -> str:

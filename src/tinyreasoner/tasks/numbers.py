@@ -1,33 +1,19 @@
 """Random numbers, as a question shows them and as a call writes them."""
 
+import math
 import re
+from fractions import Fraction
 from typing import NamedTuple
 
 from .writer import Writer
 
-_SMALL = [
-    "zero",
-    "one",
-    "two",
-    "three",
-    "four",
-    "five",
-    "six",
-    "seven",
-    "eight",
-    "nine",
-    "ten",
-    "eleven",
-    "twelve",
-    "thirteen",
-    "fourteen",
-    "fifteen",
-    "sixteen",
-    "seventeen",
-    "eighteen",
-    "nineteen",
-]
+_SMALL = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
+    "fifteen sixteen seventeen eighteen nineteen"
+).split()
 _TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
+_PARTS = {2: "half", 3: "third", 4: "<quarter|quarter|fourth>", 5: "fifth", 6: "sixth"}
+_PARTS |= {7: "seventh", 8: "eighth", 9: "ninth", 10: "tenth", 12: "twelfth", 16: "sixteenth"}
 
 
 class Number(NamedTuple):
@@ -36,6 +22,22 @@ class Number(NamedTuple):
 
     def __str__(self) -> str:
         return self.shown
+
+    @property
+    def value(self) -> Fraction:
+        value = sum(map(Fraction, self.plain.rstrip("%").split()), Fraction())
+        return value / 100 if "%" in self.plain else value
+
+
+def fill(formula: str, numbers: dict[str, str]) -> str:
+    """Put numbers for letters. A fraction gets brackets only where it needs them."""
+
+    def number(letter: re.Match[str]) -> str:
+        text = numbers.get(letter[0], letter[0])
+        tight = formula[: letter.start()].endswith("/") or formula.startswith("^", letter.end())
+        return f"({text})" if tight and "/" in text else text
+
+    return re.sub(r"\b[a-z]\b", number, formula)
 
 
 def digits(writer: Writer, most: int) -> str:
@@ -59,6 +61,45 @@ def signed(writer: Writer) -> Number:
         point = writer.randrange(len(text))
         text = f"{text[:point] or 0}.{'0' * writer.choice([0, 0, 0, 0, 1, 2])}{text[point:]}"
     return show(writer, "-" + text if writer.chance(0.3) and text != "0" else text)
+
+
+def percent(writer: Writer) -> Number:
+    size = writer.choice([5 * writer.randint(1, 16), writer.randint(1, writer.choice([30, 99]))])
+    plain = (
+        f"{size // 3}.{writer.choice([5, 5, 25, 75, 2, 8])}" if writer.chance(0.1) else str(size)
+    )
+    number = show(writer, plain)
+    sign = "<%|%|%|%| %| percent| percent>" if number.shown == plain else " <percent|per cent>"
+    return Number(number.shown + writer.choose(sign), plain + "%")
+
+
+def fraction(writer: Writer, spoken: float = 0.3) -> Number:
+    """A proper one, mostly in lowest terms."""
+    bottom = writer.choice([2, 3, 4, 4, 8, *_PARTS, writer.randint(2, 40)])
+    tops = [top for top in range(1, bottom) if math.gcd(top, bottom) == 1 or writer.chance(0.1)]
+    plain = f"{(top := writer.choice(tops))}/{bottom}"
+    if bottom not in _PARTS or not writer.chance(spoken):
+        return Number(f"({plain})" if writer.chance(0.03) else plain, plain)  # as ¾ is read
+    count = f"{_SMALL[top]}< | |->" if top > 1 else f"<{'an' if bottom == 8 else 'a'} |one< |->>"
+    count = "" if bottom == 2 and writer.chance(0.3) else count
+    return Number(writer.choose(count + _PARTS[bottom] + "s" * (top > 1)), plain)
+
+
+def mixed(writer: Writer) -> Number:
+    units, spoken = writer.randint(1, writer.choice([3, 9, 19])), writer.chance(0.3)
+    part = Number("a half", "1/2") if spoken and writer.chance(0.4) else fraction(writer, spoken)
+    frame = "{} and {}" if spoken else writer.choice(18 * ["{} {}"] + ["{} and {}", "({}+{})"])
+    shown = frame.format(_SMALL[units] if spoken else units, part.shown.strip("()"))
+    return Number(shown, f"{units} {part.plain}")
+
+
+def listed(writer: Writer, numbers: list[Number], word: str) -> str:
+    """`1, 2 and 3`, where `word` is "and"."""
+    *rest, last = numbers
+    spaces = all(number.shown == number.plain for number in numbers) and writer.chance(0.2)
+    comma = " " if spaces and " " not in "".join(map(str, numbers)) else ", "
+    end = writer.choice([comma, f" {word} ", f" {word} ", f"{comma}{word} "])
+    return f"{comma.join(map(str, rest))}{end}{last}"
 
 
 def _round(writer: Writer) -> str:

@@ -1,8 +1,10 @@
 """The four operations on two numbers, absolute differences, and two-step sums with two calls."""
 
+import re
+
 from ..example import Example
-from .numbers import signed
-from .reply import Reply, failing_twice, one_call
+from .numbers import fill, fraction, mixed, signed, whole
+from .reply import Reply, failing, one_call
 from .writer import Writer
 
 OPERATORS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/"}
@@ -17,14 +19,11 @@ def make(writer: Writer) -> Example:
     kind = writer.choice(list(OPERATORS))
     two_steps = not writer.basic and writer.chance(0.15)
     wording = writer.phrase(kind) if two_steps else writer.wording(kind)
-    if kind in ("add", "multiply") and wording.find("{b}") < wording.find("{a}"):
-        wording = wording.format(
-            a="{b}", b="{a}", n="{n}"
-        )  # where order is free, read left to right
+    wording = _left_to_right(kind, wording)
     payload = a.plain + OPERATORS[kind] + b.plain
     if kind == "divide" and not two_steps and writer.chance(0.06):
         question = writer.question(wording, a=a, b=0)
-        return failing_twice(question, f"{a.plain}/0", writer.line("no_result"))
+        return failing(question, f"{a.plain}/0", writer.line("no_result"))
     if not two_steps:
         return one_call(writer.question(wording, a=a, b=b), payload)
 
@@ -33,3 +32,23 @@ def make(writer: Writer) -> Example:
     question = writer.question(frame.replace("{x}", wording), a=a, b=b, c=c)
     first = reply.call("SYMPY", payload)
     return reply.answer(question, reply.call("SYMPY", first + OPERATORS[then] + c.plain, "Then: "))
+
+
+def make_fractions(writer: Writer) -> Example:
+    """The same wordings, on `3/4`, `two thirds` and `1 1/2`."""
+    makers = [fraction, fraction, fraction, fraction, mixed, lambda writer: whole(writer, 2)]
+    a, b = writer.sample([writer.choice(makers[:-1])(writer), writer.choice(makers)(writer)], 2)
+    kind = writer.choice(list(OPERATORS))
+    wording, sign = _left_to_right(kind, writer.wording(kind)), OPERATORS[kind]
+    wording = re.sub(r"\} ?/ ?\{", "} / {", wording)  # nobody can read 2/3/4/9
+    payload = fill(f"a{sign}b", {"a": a.plain, "b": b.plain})
+    if f"}} {sign} {{" in wording:  # an expression is copied with its spaces
+        payload = f"{a.plain} {sign} {payload[len(a.plain) + 1 :]}"
+    return one_call(writer.question(wording, a=a, b=b), payload)
+
+
+def _left_to_right(kind: str, wording: str) -> str:
+    """Where order is free, the call follows the question's."""
+    if kind in ("add", "multiply") and wording.find("{b}") < wording.find("{a}"):
+        return wording.format(a="{b}", b="{a}", n="{n}")
+    return wording

@@ -1,13 +1,20 @@
-"""Saying so when there is no answer: chat, questions out of scope, and calls that fail twice."""
+"""Saying so when there is no answer: chat, questions out of scope, and calls that fail."""
 
 from functools import cache
 from string import ascii_lowercase
 
 from ..example import Example
 from .numbers import digits
-from .reply import failing_twice
-from .vocabulary import quoted, word
+from .reply import failing
+from .vocabulary import blur, quoted, word
 from .writer import Writer, sections
+
+WEIGHTS = {"chat": 4, "out_of_scope": 10, "beyond": 14, "unknown_word": 3, "no_result": 2}
+FAULTS = {  # by kind of wording: the call, and an expression that it cannot take
+    "expression": ("#", "<{}^9999|{}^99^99|{}/(2-2)|{} + * 3|{}*(4+|sqrt(-{}1)|<cot|foo|erf>({})>"),
+    "solve": ("solve(#)", "<x^2 + {}1 = 0|x + {}1 = x|2x + = {}|<sin|cos>(x) = {}|{}x = {}x>"),
+    "integral": ("integrate(#)", "<x^x + {}|{}x^|<sec|arctan|sinh>({}x)|(x + {}>"),
+}
 
 
 @cache
@@ -18,8 +25,7 @@ def apologies() -> tuple[str, ...]:
 
 
 def make(writer: Writer) -> Example:
-    kind = writer.weighted({"chat": 4, "out_of_scope": 12, "unknown_word": 3, "no_result": 1})
-    term = word(writer)
+    kind, term = writer.weighted(WEIGHTS), word(writer)
     if kind == "unknown_word":
         at, extra = (
             writer.randrange(len(term)),
@@ -27,10 +33,14 @@ def make(writer: Writer) -> Example:
         )
         term = term[:at] + "".join(extra) + term[at:]
         question = writer.question(quoted(writer, writer.wording("define")), w=term)
-        return failing_twice(question, term, writer.line(kind), tool="DEFINE")
+        return failing(question, term, writer.line(kind), tool="DEFINE")
     if kind == "no_result":
-        payload = digits(writer, 4) + writer.choose("<^9999|^99^99|/(2-2)| + * 3|*(4+>")
-        question = writer.question(writer.wording("expression"), e=payload)
-        return failing_twice(question, payload, writer.line(kind))
-    question = writer.question(writer.wording(kind), w=term.title() if writer.chance(0.3) else term)
+        asked = writer.choice(list(FAULTS))
+        call, fault = FAULTS[asked]
+        text, wording = writer.choose(fault).replace("{}", digits(writer, 3)), writer.wording(asked)
+        call = call.replace("#", "#,x") if "{v}" in wording else call
+        question = writer.question(wording, e=text, v="x")
+        return failing(question, call.replace("#", text), writer.line(kind))
+    wording = blur(writer, writer.wording(kind)) if kind == "beyond" else writer.wording(kind)
+    question = writer.question(wording, w=term.title() if writer.chance(0.3) else term)
     return Example(question, None, writer.line("refusal") + "[EOS]")

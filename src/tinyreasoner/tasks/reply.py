@@ -33,9 +33,8 @@ def one_call(prompt: str, payload: str, tool: str = "SYMPY") -> Example:
     return reply.answer(prompt, reply.call(tool, payload))
 
 
-def failing_twice(prompt: str, payload: str, apology: str, tool: str = "SYMPY") -> Example:
-    """An error may be a slip in copying, so it earns a second try before the model gives up."""
+def failing(prompt: str, payload: str, apology: str, tool: str = "SYMPY") -> Example:
+    """A call that gives an error. The same call would give it again, so the model gives up."""
     reply = Reply()
     reply.call(tool, payload, fails=True)
-    reply.call(tool, payload, "Again: ", fails=True)
     return Example(prompt, None, f"{reply.text}{apology}[EOS]")

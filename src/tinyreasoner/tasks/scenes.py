@@ -13,12 +13,12 @@ class Plot(NamedTuple):
 
     facts: list[str]  # those that may move or go start with "* "
     question: str
-    steps: list[str]  # such as ["a+b", "x*c"]
+    steps: list[str]  # such as ["a+b", "x*c"] or ["pi*a^2"]
 
 
 def pick_plot(writer: Writer, folder: str) -> Plot:
-    if writer.from_reserve():
-        return writer.choice(plots(f"reserve/{folder}"))
+    if writer.from_reserve() and (reserved := plots(f"reserve/{folder}")):
+        return writer.choice(reserved)
     return writer.choice(plots(folder, writer.held_out))
 
 

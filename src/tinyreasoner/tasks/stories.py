@@ -6,12 +6,16 @@ order of the facts, which needless facts appear, how sentences join, and a few w
 
 import re
 
+from sympy import Rational
+
+from ..capabilities.maths.functions import digits_end
 from ..example import Example
 from . import story_numbers
+from .numbers import fill
 from .reply import Reply
 from .scenes import Plot, pick_plot
 from .story_numbers import RESULTS, split
-from .vocabulary import word
+from .vocabulary import blur, word
 from .writer import Writer, uncapitalize
 
 THOUGHTS = {"+": "Add", "-": "Subtract", "*": "Multiply", "/": "Divide"}
@@ -28,34 +32,50 @@ def make_variation(writer: Writer) -> Example:
     return demonstrate(writer, pick_plot(writer, "variations"))
 
 
+def make_everyday(writer: Writer) -> Example:
+    """As people type them: per cents, fractions, rates, shapes, sums of money, number riddles."""
+    return demonstrate(writer, pick_plot(writer, "everyday"))
+
+
 def demonstrate(writer: Writer, plot: Plot) -> Example:
     text = _tell(writer, plot)
     forms = dict(NUMBER_SLOT.findall(text))  # in the order of the telling
-    numbers = story_numbers.draw(writer, forms, plot.steps)
+    in_fractions = bool(re.search("fraction|mixed|simplify|}/{", text + plot.steps[-1]))
+    numbers = story_numbers.draw(writer, forms, plot.steps, any_share=in_fractions)
+    for name in re.findall(r"(?<=\{)[a-f](?=[:\w]*\}/\{)|(?<=\}/\{)[a-f]", text):  # not "six/8"
+        numbers[name] = numbers[name]._replace(shown=numbers[name].plain)
     story = writer.question(NUMBER_SLOT.sub(r"{\1}", text), **_cast(writer), **numbers)
     story = (
         re.sub(r"(?<=[.?!] )[a-z]", lambda m: m[0].upper(), story) if story[0].isupper() else story
     )
 
     reply, known = Reply(), {name: number.plain for name, number in numbers.items()}
-    order = [*RESULTS, *forms]
     for result, step in zip(RESULTS, plot.steps):
-        sign, names = split(step)
-        # One fixed order of operands is easier to learn. A story's differences are positive, so
-        # abs() frees their order too.
-        gap = sign == "-" and len(names) == 2
-        if sign in "+*" or gap:
-            names.sort(key=lambda name: order.index(name) if name in order else len(order))
-        operands = [known.get(name, name) for name in names]
-        payload = sign.join(f"({value})" if "/" in value else value for value in operands)
-        payload = f"abs({payload})" if gap else payload
-        known[result] = reply.call("SYMPY", payload, f"{THOUGHTS[sign]}: ")
-    return reply.answer(story, known[result])
+        thought, payload = _call(step, known, order=[*RESULTS, *forms])
+        known[result] = reply.call("SYMPY", payload, thought)
+    answer = known[result]
+    if re.fullmatch(r"\d+/\d+", answer) and not in_fractions and digits_end(Rational(answer)):
+        answer = reply.call("SYMPY", f"decimal({answer})")  # nobody pays 24/5 dollars
+    return reply.answer(story, answer)
+
+
+def _call(step: str, known: dict[str, str], order: list[str]) -> tuple[str, str]:
+    """A step's thought, which names its operation if it has just one, and its payload."""
+    sign, names = split(step)
+    # One fixed order of operands is easier to learn. A story's differences are positive, so
+    # abs() frees their order too.
+    gap = sign == "-" and len(names) == 2
+    per_cents = [name for name in names if "%" in known.get(name, "")]
+    if sign in ("+", "*") or gap:
+        order = [*per_cents, *order, *names]
+        step = sign.join(sorted(names, key=order.index))
+    payload = fill(f"abs({step})" if gap else step, known)
+    return f"{THOUGHTS[sign]}: " if sign and not per_cents else "", payload
 
 
 def _tell(writer: Writer, plot: Plot) -> str:
     """The story, with its slots still open."""
-    needed = set(re.findall("[a-f]", " ".join(plot.steps)))
+    needed = set(re.findall(r"\b[a-f]\b", " ".join(plot.steps)))
     facts = []
     for fact in plot.facts:
         letters = {letter for letter, _ in NUMBER_SLOT.findall(fact)}
@@ -66,18 +86,13 @@ def _tell(writer: Writer, plot: Plot) -> str:
         writer.shuffle(movable)
         facts = [movable.pop() if fact.startswith("* ") else fact for fact in facts]
     facts = [writer.choose(fact.removeprefix("* ")) for fact in facts]
-    if writer.chance(0.08):
+    if facts and writer.chance(0.08):
         facts.insert(writer.randint(0, len(facts)), writer.line("aside"))
-    if not writer.held_out and writer.chance(0.15):  # words that say nothing
+    if facts and not writer.held_out and writer.chance(0.15):  # words that say nothing
         filler = " ".join(word(writer) for _ in range(writer.randint(2, 6)))
         facts.insert(writer.choice([0, 0, len(facts)]), writer.choose(f"<{{A}}|The> {filler}."))
 
-    text = _join(writer, facts, writer.choose(plot.question))
-    if not writer.held_out and writer.chance(0.5):
-        text = re.sub(
-            r"(?<= )[a-z]{4,}\b", lambda m: word(writer) if writer.chance(0.1) else m[0], text
-        )
-    return text
+    return blur(writer, _join(writer, facts, writer.choose(plot.question)))
 
 
 def _join(writer: Writer, facts: list[str], question: str) -> str:

@@ -33,6 +33,15 @@ def word(writer: Writer, common: float = 1, rare: float = 0, phrase: float = 0) 
     return writer.choice(_words(writer.new_words)[name])
 
 
+def blur(writer: Writer, wording: str) -> str:
+    """The wording, at times with a few words changed, since a new question has unknown words."""
+    if writer.held_out or not writer.chance(0.5):
+        return wording
+    return re.sub(
+        r"(?<= )[a-z]{4,}\b", lambda m: word(writer) if writer.chance(0.1) else m[0], wording
+    )
+
+
 def quoted(writer: Writer, wording: str) -> str:
     """The wording, at times with quotes around its words."""
     mark = writer.choice(['"', '"', "'"]) if writer.chance(0.25) else ""

@@ -85,6 +85,7 @@ class Writer(random.Random):
         """Dress a wording as people might type it. What fills the slots is left untouched."""
         wording = self._roughen(wording if self.basic else self._surround(wording))
         slots = {"n": self.randint(1, 20), "year": self.randint(1700, 2040)} | slots
+        slots = {"lt": "<", "gt": ">", "f": self.choice("fffffgghp")} | slots
         return _SLOT.sub(lambda match: str(slots[match[1]]), wording).strip()
 
     def _surround(self, wording: str) -> str:

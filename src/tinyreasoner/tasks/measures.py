@@ -1,0 +1,85 @@
+"""Converting units, rounding, writing a number another way, and comparing numbers."""
+
+from ..example import Example
+from .numbers import Number, digits, fraction, listed, mixed, show, whole
+from .reply import BadDraw, failing, one_call
+from .vocabulary import blur
+from .writer import Writer
+
+PAYLOADS = {
+    "convert": "convert({a},{u},{w})",
+    "convert one": "convert(1,{u},{w})",
+    "round": "{to}",
+    "round nearest": "round({a},{place})",
+    "round whole": "round({a},0)",
+    "decimal": "decimal({a})",
+    "as fraction": "{a}",
+    "larger": "max({list})",
+    "smaller": "min({list})",
+    "is larger": "{a}>{b}",
+    "is smaller": "{a}<{b}",
+}
+WEIGHTS = dict.fromkeys(PAYLOADS, 1) | {"convert": 16, "convert one": 2, "round": 8}
+WEIGHTS |= {"round nearest": 3, "decimal": 2, "larger": 6, "smaller": 6}
+UNITS = {"length": 6, "mass": 4, "volume": 5, "time": 6, "temperature": 1, "coins": 1}
+
+
+def make(writer: Writer) -> Example:
+    kind = writer.weighted(WEIGHTS)
+    wording = blur(writer, writer.wording(kind))
+    slots = _slots(writer, kind, wording)
+    question = writer.question(wording, **slots)
+    payload = PAYLOADS[kind].format_map({name: number.plain for name, number in slots.items()})
+    if "convert" in kind and writer.chance(0.04):  # to a unit of another kind, or of none
+        unit = writer.line(f"{writer.choice([*UNITS, 'unknown', 'unknown'])} units").split("/")[1]
+        question = writer.question(wording, **slots | {"w": unit})
+        return failing(question, f"{payload.rpartition(',')[0]},{unit})", writer.line("no_result"))
+    return one_call(question, payload)
+
+
+def _slots(writer: Writer, kind: str, wording: str) -> dict[str, Number]:
+    def decimal(places: int) -> Number:
+        tail = "".join(writer.choices("0123456789", k=writer.randint(1, places)))
+        return Number(text := f"{digits(writer, writer.choice([1, 1, 2, 3]))}.{tail}", text)
+
+    def amount(*weights: int) -> Number:
+        choices = whole(writer, 5), decimal(2), fraction(writer), mixed(writer)
+        return writer.choices(choices, weights)[0]
+
+    if "convert" in kind:
+        a, section = amount(12, 4, 1, 1), f"{writer.weighted(UNITS)} units"
+        units = [writer.line(section).split("/") for _ in "uw"]
+        if units[0] == units[1]:
+            raise BadDraw
+        old, new = units[0][kind == "convert" and a.value > 1], units[1][1]
+        return {"a": a, "u": Number(old, old), "w": Number(new, new)}
+    if "round" in kind:
+        words, places = writer.line("place value").split("/")
+        a = decimal(6) if kind == "round whole" or int(places) >= 0 else whole(writer, 7)
+        if writer.chance(0.12):
+            a = Number(text := writer.choose(f"<{digits(writer, 2)}/<7|3|11|13>|pi|sqrt(7)>"), text)
+        to = Number(writer.choose("<the |the |>nearest ") + words, f"round({a.plain},{places})")
+        if writer.chance(0.5):
+            count = show(writer, writer.choice("11122223345"))
+            name, call = writer.line("precision").split("/")
+            name = name.removesuffix("s") if count.plain == "1" else name
+            to = Number(f"{count}{' ' * (len(name) > 3 or writer.chance(0.6))}{name}", "")
+            to = to._replace(plain=f"{call}({a.plain},{count.plain})")
+        return {"a": a, "to": to, "place": Number(words, places)}
+    if kind == "decimal":
+        return {"a": amount(0, 0, 5, 1)}
+    if kind == "as fraction":
+        a = decimal(3)
+        over = 10 ** len(a.plain.partition(".")[2])
+        return {"a": Number(a.shown, f"{a.value * over}/{over}")}
+
+    weights = writer.choice([(1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 9, 1), (3, 4, 2, 1)])
+    numbers = [amount(*weights) for _ in range(writer.choice([2, 2, 2, 3, 3, 3, 4, 5]))]
+    if writer.chance(0.12):
+        numbers = [show(writer, str(writer.randint(-30, 9))) for _ in numbers]
+    numbers = numbers if "{list}" in wording else numbers[:2]
+    a, b = numbers[:2]
+    if "larger" == kind or "smaller" == kind:  # order is free, so the call follows the question's
+        a, b = (b, a) if wording.find("{b}") < wording.find("{a}") else (a, b)
+    shown = listed(writer, numbers, writer.choice(["or", "and"]))
+    return {"a": a, "b": b, "list": Number(shown, ",".join(number.plain for number in numbers))}
