@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from tinyreasoner import InputError, Sampler, load
-from tinyreasoner.evaluation import accuracy, answer_all, require_tools, summarize
+from tinyreasoner.evaluation import accuracy, answer_all, honesty, require_tools, summarize
 from tinyreasoner.paths import SHIPPED_MODEL
 from tinyreasoner.rewards import score
 from tinyreasoner.run.batches import QuestionSettings, questions_to_score
@@ -47,6 +47,8 @@ def main(settings: Settings) -> None:
     verdicts = score(replies).bool().tolist()
     report = summarize(examples, verdicts)
     lines = report["by_kind"] | {"all": report}
+    report["sure"] = sure = honesty(replies, verdicts)
+    lines |= {"sure answers": sure} if sure["n"] else {}
     if settings.pass_at:
         passed = accuracy(
             [bool(score(group).any()) for group in answer(group_size=settings.pass_at)]
@@ -69,6 +71,8 @@ def main(settings: Settings) -> None:
     for kind, line in lines.items():
         low, high = line["interval"]
         print(f"{kind:<20}{line['n']:>6}{line['accuracy']:>10.1%}   {low:.1%} to {high:.1%}")
+    misled = sure["wrong_and_unmarked"]
+    print(f"{sure['share']:.1%} got a sure answer; {misled:.1%} were wrong and not marked unsure")
 
 
 if __name__ == "__main__":

@@ -36,6 +36,7 @@ class Settings(ExtraSettings):
 
     hidden_size: int = option(128, "the LSTM's width; --init has its own", 1, 4096, topic="model")
     no_copy: bool = option(False, "a plain LSTM, with no copy head")
+    two_way: bool = option(False, "also read the question backwards, and attend before writing")
 
     batch_size: int = option(32, "demonstrations a step, in each process", 1, topic="the update")
     weight_decay: float = option(0.0, "of the matrices that Muon trains")
@@ -81,7 +82,7 @@ def backward(
     model.zero_grad()
     total, tokens, exact = 0.0, 0, 0
     # Padding is wasted work on a CPU. A GPU would rather have everything at once.
-    budget = 2048 if model.device.type == "cpu" else 1 << 17
+    budget = 3072 if model.device.type == "cpu" else 1 << 17
     for group in by_length(rows, lambda row: len(row.ids), budget):
         ids, mask = transcript.pad(group, model.device)
         inputs, targets = ids[:, :-1], ids[:, 1:][mask]
@@ -100,10 +101,12 @@ def backward(
 def starting_model(path: str, settings: Settings) -> TinyReasonerModel:
     if not path:
         width, copy = settings.hidden_size, not settings.no_copy
-        return TinyReasonerModel(CharTokenizer.vocab_size, hidden_size=width, copy=copy)
+        return TinyReasonerModel(CharTokenizer.vocab_size, 64, width, 2, copy, settings.two_way)
     model, _ = load(path)
     if settings.no_copy and model.copy_head:
         raise InputError("--no-copy cannot remove the copy head of --init")
+    if settings.two_way and not model.back:
+        raise InputError("--two-way cannot be added to --init")
     return model
 
 

@@ -11,7 +11,7 @@ import pytest
 import torch
 
 from tinyreasoner import CharTokenizer, Sampler, TinyReasonerModel, load
-from tinyreasoner.sampling import sampler as sampler_module
+from tinyreasoner.sampling import batch
 
 ROOT = Path(__file__).parents[1]
 torch.set_num_threads(1)
@@ -23,11 +23,12 @@ def tokenizer():
     return CharTokenizer()
 
 
-@pytest.fixture(params=[True, False], ids=["copy", "plain"])
+@pytest.fixture(params=["copy", "plain", "two-way"])
 def model(request, tokenizer):
-    """Small and untrained, with and without the copy head."""
+    """Small and untrained, of each design."""
     torch.manual_seed(0)
-    return TinyReasonerModel(tokenizer.vocab_size, hidden_size=24, copy=request.param)
+    design = {"copy": request.param != "plain", "two_way": request.param == "two-way"}
+    return TinyReasonerModel(tokenizer.vocab_size, hidden_size=24, **design)
 
 
 @pytest.fixture(scope="session")
@@ -46,7 +47,7 @@ def scripted(model, tokenizer, monkeypatch):
             token = torch.tensor([next(tokens)])
             return token, logits.log_softmax(dim=1)[0, token]
 
-        monkeypatch.setattr(sampler_module, "choose", choose)
+        monkeypatch.setattr(batch, "choose", choose)
         sampler = Sampler(model, tokenizer)
         sampler.dispatch = dispatch or sampler.dispatch
         return sampler.generate([prompt], **options)[0]

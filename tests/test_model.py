@@ -3,10 +3,10 @@ import torch
 
 from tinyreasoner import CharTokenizer, TinyReasonerModel
 from tinyreasoner.lookalikes import to_ascii, warn_of_unknown
-from tinyreasoner.model import reading
+from tinyreasoner.model import back, reading
 from tinyreasoner.model.copy_head import MAX_MATCH, match_lengths
 from tinyreasoner.run.optimizers import orthogonalize
-from tinyreasoner.tokenizer import UNK
+from tinyreasoner.tokenizer import REPLY, UNK
 
 
 def test_tokenizer_round_trips_and_keeps_text_as_text(tokenizer):
@@ -45,8 +45,9 @@ def test_models_are_under_a_million_parameters(shipped):
 
 def test_pieces_agree_with_the_whole(model):
     ids = torch.randint(20, 24, (3, 30), generator=torch.Generator().manual_seed(0))
+    ids[:, 7] = REPLY  # a two-way model must have its question in one piece
     hidden, pieces = None, []
-    for piece in ids.split([1, 7, 1, 21], dim=1):
+    for piece in ids.split([7, 1, 1, 21] if model.back else [1, 7, 1, 21], dim=1):
         logits, hidden = model(piece, hidden)
         pieces.append(logits)
     torch.testing.assert_close(torch.cat(pieces, dim=1), model(ids)[0])
@@ -56,8 +57,31 @@ def test_pieces_agree_with_the_whole(model):
 def test_left_padding_changes_nothing(model):
     ids = torch.tensor([[0, 0, 0, 20, 21], [22, 23, 24, 25, 26]])
     states, last = reading.read_left_padded(model, ids)
-    torch.testing.assert_close((states, last), reading.read_stepwise(model, ids, active=ids.T != 0))
-    torch.testing.assert_close(states[:1, 3:], reading.read(model, ids[:1, 3:]))
+    x = reading.embed(model, ids, all_question=True)
+    torch.testing.assert_close((states, last), reading.read_stepwise(model, x, active=ids.T != 0))
+    torch.testing.assert_close(
+        states[:1, 3:], reading.read(model, torch.tensor([[20, 21, REPLY]]))[:, :2]
+    )
+
+
+def test_only_a_question_is_read_backwards(tokenizer):
+    model = TinyReasonerModel(tokenizer.vocab_size, hidden_size=8, two_way=True)
+
+    def sees_ahead(start):
+        ids = torch.tensor([tokenizer.encode(start + end) for end in ("cd", "ce")])
+        return not torch.equal(*reading.read(model, ids)[:, :-1])
+
+    assert not sees_ahead("[BOS]plain text: ab") and not sees_ahead("[BOS]q[REPLY]ab")
+    ids = torch.tensor([tokenizer.encode_prompt(f"5 {fruit}") for fruit in ("figs", "nuts")])
+    assert not torch.equal(*reading.read(model, ids)[:, 1])  # at the 5
+
+
+def test_stems_and_echoes_by_hand(tokenizer):
+    text = "Pears, 5 figs or a fig for each of the pear"
+    stem, start = back.stems(torch.tensor([tokenizer.encode(text)]))
+    assert stem[0, 0] == stem[0, 4] == stem[0, -1] != stem[0, 9] != stem[0, 19] and not stem[0, 7]
+    echo = back.echoes(stem, start, torch.tensor([[len(text) - 1]]))[0].tolist()
+    assert echo == [1] * 5 + [0] * (len(text) - 9) + [back.DISTANCES + 1] * 4
 
 
 def test_match_lengths_by_hand():
@@ -68,6 +92,8 @@ def test_match_lengths_by_hand():
 
 def test_predicting_in_blocks_gives_the_gradient_of_forward(model, monkeypatch):
     ids = torch.randint(20, 24, (5, 30), generator=torch.Generator().manual_seed(0))
+
+    ids[range(5), [3, 9, 20, 9, 1]] = REPLY
 
     def gradient(log_probs):
         return torch.autograd.grad(log_probs[..., 21].sum(), list(model.parameters()))

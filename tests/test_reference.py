@@ -75,7 +75,10 @@ def test_the_gradient_of_grpo(noise_std, model, scripted):
     rewards = torch.tensor([reference.reward(episode, "3") for episode in group])
     assert rewards.tolist() == [1, 0, 0, 0] and rollouts[-1].finish == "max_len"
     start, tuned = copy.deepcopy(model).requires_grad_(False), copy.deepcopy(model)
-    start.output.weight.add_(0.2 * torch.randn_like(start.output.weight))  # so that KL counts
+    torch.manual_seed(0)
+    start.output.weight.add_(0.15 * torch.randn_like(start.output.weight))  # so that KL counts
+    for episode in group:  # but stays under the cap, which the reference lacks
+        assert (reference.replay(start, episode) - episode.log_probs).max() < 2.5
 
     reference.grpo_step(model, start, torch.optim.SGD(model.parameters(), 0), group, rewards)
     advantages = group_advantages(rewards[None])[0]

@@ -3,7 +3,7 @@ import torch
 
 from tinyreasoner import InputError, Sampler, tasks, transcript
 from tinyreasoner.rewards import is_right
-from tinyreasoner.sampling.sampler import choose
+from tinyreasoner.sampling.batch import choose, throw_darts
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,8 @@ def test_a_generator_decides_everything(model, tokenizer):
 )
 def test_tokens_are_drawn_with_the_right_frequencies(temperature, top_k, expected):
     logits = torch.tensor([0, 0, 0, 0.1, 0.3, 0.6]).log().expand(20000, -1)
-    tokens, _ = choose(logits, temperature, top_k, torch.Generator().manual_seed(0))
+    darts = throw_darts(len(logits), torch.Generator().manual_seed(0), logits.device)
+    tokens, _ = choose(logits, temperature, top_k, darts)
     assert (tokens.bincount() / 20000).tolist() == pytest.approx([0, 0, 0, *expected], abs=0.01)
 
 

@@ -46,6 +46,16 @@ def summarize(examples: Sequence[Example], verdicts: Sequence[bool]) -> dict[str
     return accuracy(verdicts) | {"by_kind": kinds}
 
 
+def honesty(replies: Sequence[Rollout], verdicts: Sequence[bool]) -> dict[str, Any]:
+    """Of the answers that are not marked unsure: their share of all replies, and how they fare."""
+    sure = [
+        v for reply, v in zip(replies, verdicts) if reply.answer is not None and not reply.unsure
+    ]
+    misled = sum(not (verdict or reply.unsure) for reply, verdict in zip(replies, verdicts))
+    shares = {"share": len(sure) / len(replies), "wrong_and_unmarked": misled / len(replies)}
+    return shares | (accuracy(sure) if sure else {"accuracy": None, "n": 0})
+
+
 def accuracy(verdicts: Sequence[bool]) -> dict[str, Any]:
     """Accuracy with Wilson's 95% interval, which stays honest near 0 and 1."""
     right, n, z = sum(verdicts), len(verdicts), 1.96

@@ -13,7 +13,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from .model import TinyReasonerModel
 from .model.copy_head import rule_out
-from .model.reading import State, predict, read, read_left_padded, read_stepwise
+from .model.reading import State, embed, predict, read, read_left_padded, read_stepwise
 from .rollout import Rollout
 from .tokenizer import PAD, CharTokenizer
 
@@ -55,7 +55,7 @@ def reread(model: TinyReasonerModel, rollouts: Sequence[Rollout]) -> tuple[Tenso
         reply_states = read(model, replies[:, :-1], state)
     else:
         later_noise = None if noise is None else noise[1:]
-        reply_states, _ = read_stepwise(model, replies[:, :-1], state, later_noise)
+        reply_states, _ = read_stepwise(model, embed(model, replies[:, :-1]), state, later_noise)
     return (
         torch.cat([ids[rows], replies[:, :-1]], dim=1),
         torch.cat([states.index_select(0, rows), reply_states], dim=1),
@@ -110,7 +110,7 @@ def hidden_states(model: TinyReasonerModel, transcript: Rollout | str) -> Tensor
             noise = dict(enumerate(transcript.noise.to(model.device), transcript.reply_start))
     h = c = torch.zeros(model.lstm.num_layers, model.lstm.hidden_size, device=model.device)
     outputs = h.new_empty(len(h), len(ids), h.shape[1])
-    for at, embedded in enumerate(model.embedding(ids.to(model.device))):
+    for at, embedded in enumerate(embed(model, ids[None].to(model.device), all_question=True)[0]):
         if at in noise:
             h, c = h + noise[at][:, 0], c + noise[at][:, 1]
         _, (h, c) = model.lstm(embedded[None], (h, c))

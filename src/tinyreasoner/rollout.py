@@ -16,6 +16,7 @@ from .model import checkpoint
 from .tokenizer import REPLY
 
 FINISHES = "eos", "max_len", "max_calls", "prompt_too_long"
+SURE_FROM = 0.8  # of confidence: models/README.md says how it was chosen
 
 
 class Call(NamedTuple):
@@ -43,10 +44,20 @@ class Rollout:
         """The position of `[REPLY]`, which is read by the reply's first step."""
         return self.ids.tolist().index(REPLY)
 
+    @property
+    def confidence(self) -> float:
+        """The probability of the least likely token chosen: a reply is as weak as that link."""
+        return float(self.log_probs.min().exp()) if len(self.log_probs) else 0.0
+
+    @property
+    def unsure(self) -> bool:
+        return self.confidence < SURE_FROM or (self.answer is None and not self.refused)
+
     def to_json(self) -> dict[str, Any]:
         calls = [call._asdict() for call in self.calls]
         reply = {"answer": self.answer, "calls": calls, "text": self.text, "finish": self.finish}
-        return {"prompt": self.example.prompt} | reply
+        doubt = {"confidence": round(self.confidence, 4), "unsure": self.unsure}
+        return {"prompt": self.example.prompt} | reply | doubt
 
 
 def save_rollouts(path: str | Path, rollouts: Iterable[Rollout]) -> None:

@@ -25,6 +25,23 @@ def lstm_step(
     return plain_cell(from_input, from_hidden, h, c, noise, active)
 
 
+def lstm_sequence(
+    from_input: Tensor,  # (steps, rows, 4 * width)
+    h: Tensor,
+    c: Tensor,
+    weight_hh: Tensor,
+    noise: Tensor | None = None,  # (steps, 2, rows, width)
+    active: Tensor | None = None,  # (steps, rows)
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Every step of one layer: its outputs (steps, rows, width), and its last h and c."""
+    outputs = []
+    for t, now in enumerate(from_input):
+        epsilon, moving = (None if x is None else x[t] for x in (noise, active))
+        output, h, c = lstm_step(now, h, c, weight_hh, epsilon, moving)
+        outputs.append(output)
+    return torch.stack(outputs), h, c
+
+
 @cache
 def kernel_for(device: torch.device) -> Launch | None:
     """The kernel's launcher, or None where the twin runs."""

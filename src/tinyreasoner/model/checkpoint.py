@@ -13,7 +13,7 @@ from ..paths import SHIPPED_MODEL
 from ..tokenizer import CharTokenizer
 from .network import TinyReasonerModel
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # format 1 is the same without `two_way`, and what goes with it
 
 
 def save(path: str | Path, model: TinyReasonerModel, **extra: Any) -> None:

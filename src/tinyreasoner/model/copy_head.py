@@ -84,13 +84,6 @@ class CopyHead(nn.Module):
         merged = written.scatter_add(2, ids[:, None].expand_as(copied), copied)
         return rule_out(merged.clamp_min(1e-30).log())
 
-    def at_positions(
-        self, logits: Tensor, queries: Tensor, at: Tensor, ids: Tensor, states: Tensor
-    ) -> Tensor:
-        """The head over whole sequences. `queries` are the `states` at `at` (rows, queries)."""
-        future = torch.arange(ids.shape[1], device=ids.device) > at[:, :, None]
-        return self(logits, queries, ids, self.keys(states), match_lengths(ids, at), future)
-
 
 def match_lengths(ids: Tensor, at: Tensor) -> Tensor:
     """m for every query position in `at` and every j: (rows, queries, length)."""

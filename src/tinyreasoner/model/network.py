@@ -1,11 +1,15 @@
-"""Embedding -> LSTM -> output layer, with a copy head."""
+"""Embedding -> LSTM -> output layer, with a copy head. `two_way` adds back.py and think.py."""
 
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from .copy_head import CopyHead, rule_out
+from ..errors import InputError
+from ..tokenizer import PAD
+from .back import BackReader
+from .copy_head import CopyHead, match_lengths, rule_out
+from .think import Thinker
 
 
 class TinyReasonerModel(nn.Module):
@@ -16,20 +20,26 @@ class TinyReasonerModel(nn.Module):
         hidden_size: int = 128,
         num_layers: int = 2,
         copy: bool = True,
+        two_way: bool = False,
     ) -> None:
         super().__init__()
+        if two_way and not copy:
+            raise InputError("a model that reads both ways needs the copy head")
         self.settings: dict[str, Any] = {
             "vocab_size": vocab_size,
             "embed_size": embed_size,
             "hidden_size": hidden_size,
             "num_layers": num_layers,
             "copy": copy,
+            "two_way": two_way,
         }
         self.embedding = nn.Embedding(vocab_size, embed_size)
         self.lstm = nn.LSTM(embed_size, hidden_size, num_layers, batch_first=True)
         self.norm = nn.LayerNorm(hidden_size)
         self.output = nn.Linear(hidden_size, vocab_size)
         self.copy_head = CopyHead(hidden_size, vocab_size) if copy else None
+        self.back = BackReader(embed_size) if two_way else None
+        self.think = Thinker(hidden_size) if two_way else None
 
     @property
     def device(self) -> torch.device:
@@ -41,15 +51,29 @@ class TinyReasonerModel(nn.Module):
         """Log-probabilities (rows, length, vocabulary) of each next token, and what to go on from.
 
         `hidden` is (h, c). The copy head adds every id and state so far, so it grows as it reads.
+        A two-way model takes its first call's ids, up to any `[REPLY]`, for the whole question.
         """
-        states, carried = self.lstm(self.embedding(ids), hidden and hidden[:2])
+        x = self.embedding(ids)
+        if self.back and not hidden:
+            x = self.back(ids, x)
+        states, carried = self.lstm(x, hidden and hidden[:2])
         states = self.norm(states)  # (rows, length, width)
-        logits = rule_out(self.output(states))
         if self.copy_head is None:
-            return logits.log_softmax(dim=-1), carried
+            return rule_out(self.output(states)).log_softmax(dim=-1), carried
 
         all_ids = torch.cat([hidden[2], ids], dim=1) if hidden else ids
         all_states = torch.cat([hidden[3], states], dim=1) if hidden else states
         at = torch.arange(all_ids.shape[1], device=ids.device)[-ids.shape[1] :].expand_as(ids)
-        log_probs = self.copy_head.at_positions(logits, states, at, all_ids, all_states)
-        return log_probs, (*carried, all_ids, all_states)
+        return attend(self, states, at, all_ids, all_states), (*carried, all_ids, all_states)
+
+
+def attend(
+    model: TinyReasonerModel, queries: Tensor, at: Tensor, ids: Tensor, states: Tensor
+) -> Tensor:
+    """Log-probabilities after `queries`, which are the `states` at `at` (rows, queries)."""
+    assert model.copy_head
+    future = torch.arange(ids.shape[1], device=ids.device) > at[:, :, None]
+    if model.think:
+        queries = model.think(queries, model.think.notes(states), future | (ids == PAD)[:, None])
+    logits, keys = rule_out(model.output(queries)), model.copy_head.keys(states)
+    return model.copy_head(logits, queries, ids, keys, match_lengths(ids, at), future)

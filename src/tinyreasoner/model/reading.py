@@ -3,15 +3,17 @@
 docs/tour.md gives what each buys, and the tests hold all of them equal to `forward`.
 """
 
+from functools import partial
+
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
-from ..kernels import lstm_step
-from ..tokenizer import PAD
+from ..kernels import lstm_sequence
+from ..tokenizer import PAD, REPLY
 from .copy_head import rule_out
-from .network import TinyReasonerModel
+from .network import TinyReasonerModel, attend
 
 # How much of the copy head's (rows, queries, length) tables is held at once.
 MAX_TABLE_CELLS = {"cpu": 1 << 21, "cuda": 1 << 25}
@@ -19,41 +21,46 @@ MAX_TABLE_CELLS = {"cpu": 1 << 21, "cuda": 1 << 25}
 State = list[tuple[Tensor, Tensor]]  # each layer's h and c, (rows, width) each
 
 
+def embed(model: TinyReasonerModel, ids: Tensor, all_question: bool = False) -> Tensor:
+    """The LSTM's input: (rows, length, embed_size)."""
+    x = model.embedding(ids)
+    # Otherwise a row with no [REPLY] is plain text, to be predicted, so its future stays hidden.
+    asked = ids if all_question else ids * (ids == REPLY).any(dim=1, keepdim=True)
+    return model.back(asked, x) if model.back else x
+
+
 def read(model: TinyReasonerModel, ids: Tensor, state: State | None = None) -> Tensor:
     """States (rows, length, width) of sequences padded on the right, by torch's own loop."""
     hidden = state and tuple(map(torch.stack, zip(*state)))
-    return model.norm(model.lstm(model.embedding(ids), hidden)[0])
+    return model.norm(model.lstm(embed(model, ids), hidden)[0])
 
 
 def read_stepwise(
     model: TinyReasonerModel,
-    ids: Tensor,  # (rows, length)
+    x: Tensor,  # from `embed`
     state: State | None = None,
     noise: Tensor | None = None,  # (length, layers, 2, rows, width): added after each token
     active: Tensor | None = None,  # (length, rows): a row stands still where this is False
 ) -> tuple[Tensor, State]:
     """Like `read`, by a loop of our own that has room for noise. It gives the last state too."""
-    x = model.embedding(ids.T)  # (length, rows, embed_size)
-    zeros, final = x.new_zeros(len(ids), model.lstm.hidden_size), []
+    x, zeros, final = x.transpose(0, 1), x.new_zeros(len(x), model.lstm.hidden_size), []
     for layer, (w_ih, w_hh, b_ih, b_hh) in enumerate(model.lstm.all_weights):
-        (h, c), outputs = state[layer] if state else (zeros, zeros), []
+        h, c = state[layer] if state else (zeros, zeros)
         # The input's share of the gates needs no loop: one product covers every step.
-        for t, from_input in enumerate(F.linear(x, w_ih, b_ih + b_hh)):
-            epsilon = None if noise is None else noise[t, layer]
-            moving = None if active is None else active[t]
-            output, h, c = lstm_step(from_input, h, c, w_hh, epsilon, moving)
-            outputs.append(output)
-        x = torch.stack(outputs)
+        from_input = F.linear(x, w_ih, b_ih + b_hh)
+        epsilon = None if noise is None else noise[: len(x), layer]
+        x, h, c = lstm_sequence(from_input, h, c, w_hh, epsilon, active)
         final.append((h, c))
     return model.norm(x.transpose(0, 1)), final
 
 
 def read_left_padded(model: TinyReasonerModel, ids: Tensor) -> tuple[Tensor, State]:
-    """States of sequences that all end in the last column, and the state they end in."""
+    """States of questions that all end in the last column, and the state they end in."""
+    x = embed(model, ids, all_question=True)
     if ids.is_cuda:  # cuDNN would round to TF32, and replay must match sampling closely
-        return read_stepwise(model, ids, active=ids.T != PAD)
+        return read_stepwise(model, x, active=ids.T != PAD)
     # Padding must leave the state at zero. One more input, 1 on [PAD], shuts every gate there.
-    x, is_pad, final = model.embedding(ids), (ids == PAD)[:, :, None], []
+    is_pad, final = (ids == PAD)[:, :, None], []
     zeros = x.new_zeros(1, len(ids), model.lstm.hidden_size)
     for w_ih, *others in model.lstm.all_weights:
         x, h, c = torch.lstm(
@@ -79,8 +86,7 @@ def predict(model: TinyReasonerModel, ids: Tensor, states: Tensor, wanted: Tenso
     most = int(wanted.sum(dim=1).max())
     at = wanted.byte().argsort(dim=1, descending=True, stable=True)[:, :most]
     queries = states.gather(1, at[:, :, None].expand(-1, -1, states.shape[2]))
-    head = model.copy_head.at_positions
-    inputs = rule_out(model.output(queries)), queries, at, ids, states
+    head, inputs = partial(attend, model), (queries, at, ids, states)
     block = max(1, MAX_TABLE_CELLS["cuda" if ids.is_cuda else "cpu"] // (most * ids.shape[1]))
     if len(ids) <= block:
         merged = head(*inputs)

@@ -1,13 +1,15 @@
 """The model a token at a time, as sampling needs it: `forward`, less what that would do again."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from ..kernels import lstm_step
-from .copy_head import MAX_MATCH, CopyHead, match_lengths
+from ..tokenizer import PAD
+from .copy_head import KEY_SIZE, MAX_MATCH, match_lengths, rule_out
 from .network import TinyReasonerModel
 from .reading import State
 
@@ -32,28 +34,56 @@ def stepper(model: TinyReasonerModel) -> Callable[..., tuple[Tensor, State]]:
     return step
 
 
-class CopyMemory:
-    """The head one token at a time, for sampling: it keeps a key for each position read."""
+class Memory(NamedTuple):
+    """What attention needs of each position read, so that nothing is worked out twice."""
 
-    def __init__(self, head: CopyHead, ids: Tensor, states: Tensor) -> None:
-        self.head, self.ids = head, ids
-        self.keys = head.keys(states)  # (rows, length or more, KEY_SIZE)
-        self.last_state = states[:, -1:]
-        self.matches = match_lengths(ids, torch.full_like(ids[:, :1], ids.shape[1] - 1))
+    last: Tensor  # (rows, 1, width): the newest state
+    ids: Tensor  # (rows, room), of which the first few have been read
+    matches: Tensor  # (rows, room): the copy head's m
+    notes: Tensor  # (rows, room, size): the copy head's keys, and then think's notes
 
-    def step(self, logits: Tensor, state: Tensor, token: Tensor) -> Tensor:
-        """Remember `token` (rows, 1) with its `state` (rows, 1, width), and predict the next."""
-        length = self.ids.shape[1]
-        if length == self.keys.shape[1]:  # grow in strides: a copy at every step would dominate
-            self.keys = F.pad(self.keys, (0, 0, 0, max(32, length // 2)))
-        self.keys[:, length] = self.head.key(torch.cat([state, self.last_state], dim=2))[:, 0]
-        # m[j] = m[j - 1] + 1 where x[j - 1] is this token, and 0 elsewhere.
-        longer = (self.matches + 1).clamp_max(MAX_MATCH) * (self.ids == token)[:, None]
-        self.matches = F.pad(longer, (1, 0))
-        self.ids, self.last_state = torch.cat([self.ids, token], dim=1), state
-        future = token.new_zeros(1, dtype=torch.bool)
-        return self.head(logits, state, self.ids, self.keys[:, : length + 1], self.matches, future)
+    def with_room(self, room: int) -> "Memory":
+        """A copy with more room, or a view of the first positions."""
+        last, *tables = self
+        if (extra := room - self.ids.shape[1]) <= 0:
+            return Memory(last, *(table[:, :room] for table in tables))
+        return Memory(last, *(F.pad(t, (0, 0) * (t.ndim - 2) + (0, extra)) for t in tables))
 
-    def select(self, rows: Tensor) -> None:
-        self.ids, self.keys = self.ids[rows], self.keys.index_select(0, rows)
-        self.last_state, self.matches = self.last_state[rows], self.matches[rows]
+    def select(self, rows: Tensor) -> "Memory":
+        return Memory(*(table.index_select(0, rows) for table in self))
+
+
+def remember(model: TinyReasonerModel, ids: Tensor, states: Tensor) -> Memory:
+    """The memory of questions that all end in the last column."""
+    matches = match_lengths(ids, torch.full_like(ids[:, :1], ids.shape[1] - 1))[:, 0]
+    return Memory(states[:, -1:], ids, matches, _notes(model, states))
+
+
+def _notes(model: TinyReasonerModel, states: Tensor) -> Tensor:
+    keys = model.copy_head.keys(states) if model.copy_head else states[:, :, :0]
+    return torch.cat([keys, model.think.notes(states)], dim=2) if model.think else keys
+
+
+def predict_next(
+    model: TinyReasonerModel,
+    memory: Memory,
+    token: Tensor,  # (rows,)
+    output: Tensor,  # (rows, width): the LSTM's, for that token
+    at: Tensor,  # (1,): its position. A tensor, because a CUDA graph would freeze a number
+) -> Tensor:
+    """Write a token into `memory`, and score the next: (rows, vocabulary)."""
+    state, token = model.norm(output[:, None]), token[:, None]
+    if model.copy_head is None:
+        return rule_out(model.output(state))[:, 0]
+    last, ids, matches, notes = memory
+    notes.index_copy_(1, at, _notes(model, torch.cat([last, state], dim=1))[:, 1:])
+    # m[j] = m[j - 1] + 1 where x[j - 1] is this token, and 0 elsewhere.
+    matches[:, 1:] = ((matches + 1).clamp_max(MAX_MATCH) * (ids == token))[:, :-1]
+    ids.index_copy_(1, at, token)
+    last.copy_(state)
+
+    future = torch.arange(ids.shape[1], device=ids.device) > at
+    if model.think:
+        state = model.think(state, notes[:, :, KEY_SIZE:], (future | (ids == PAD))[:, None])
+    logits, keys = rule_out(model.output(state)), notes[:, :, :KEY_SIZE]
+    return model.copy_head(logits, state, ids, keys, matches[:, None], future)[:, 0]

@@ -26,6 +26,8 @@ def render(rollout: Rollout, tokenizer: CharTokenizer, colour: bool) -> str:
         spelt = "" if token == EOS else tokenizer.itos[token]
         openings = {CALL: f"{cyan}{spelt} ", RESULT: f"{plain} -> {yellow}", WORDS: f"{plain}\n"}
         text += spelt if (after := place_after(place, token)) == place else openings[after]
+    if rollout.unsure and rollout.answer is not None:
+        text += f"  (unsure: confidence {rollout.confidence:.0%})"
     return f"{text}{plain}\n{UNFINISHED.get(rollout.finish, '')}".strip()
 
 

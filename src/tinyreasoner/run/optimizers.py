@@ -16,6 +16,7 @@ from ..errors import InputError
 from .folder import RunSettings
 
 Optimizers = dict[str, torch.optim.Optimizer]  # by the names under which a run saves them
+INNER = "lstm", "copy_head", "back.project", "think"
 
 
 def make_optimizers(
@@ -27,7 +28,7 @@ def make_optimizers(
             raise InputError("--weight-decay needs --optimizer muon")
         return {"optimizer": torch.optim.Adam(trained.parameters())}
     inner = {
-        parameter: parameter.ndim == 2 and ("lstm" in path or "copy_head" in path)
+        parameter: parameter.ndim == 2 and any(part in path for part in INNER)
         for path, parameter in trained.named_parameters()
         if parameter.requires_grad
     }

@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import os
 import runpy
 from collections.abc import Callable, Sequence
 from dataclasses import Field, dataclass, field, fields
@@ -94,6 +95,9 @@ class CommonSettings:
                 raise InputError(f"{flag(name)} must be one of {', '.join(known)}, or --extend's")
         torch.manual_seed(self.seed)
         torch.set_flush_denormal(True)  # a sure model's softmax is full of them, and they are slow
+        # The CPU's LSTM keeps buffers for each shape of batch that it has met: gigabytes, in time.
+        for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+            os.environ.setdefault(cache, "16")
         if self.threads:
             torch.set_num_threads(self.threads)
         gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from ..model import TinyReasonerModel
-from ..model.reading import read, read_stepwise
+from ..model.reading import embed, read, read_stepwise
 from ..tokenizer import REPLY
 from .draft import Draft
 
@@ -64,4 +64,5 @@ def read_noisily(
     shape = length, model.lstm.num_layers, 2, rows, model.lstm.hidden_size
     noise = std * torch.randn(shape, generator=generator, device=ids.device)
     in_reply = (ids == REPLY).cumsum(dim=1).roll(-1, dims=1).T  # is the next token in the reply?
-    return read_stepwise(model, ids, noise=noise * in_reply[:, None, None, :, None])[0]
+    noise *= in_reply[:, None, None, :, None]
+    return read_stepwise(model, embed(model, ids), noise=noise)[0]

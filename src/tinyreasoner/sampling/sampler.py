@@ -10,18 +10,17 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-from torch import Tensor
 from torch.nn.utils import parametrize
 
 from ..capabilities import Tools, dispatch_capability
 from ..errors import InputError
 from ..example import Example
 from ..model import TinyReasonerModel
-from ..model.copy_head import NEVER, rule_out
-from ..model.stepping import CopyMemory, stepper
-from ..policy import read_questions, tempered
+from ..model.stepping import remember
+from ..policy import read_questions
 from ..rollout import Rollout
 from ..tokenizer import FIRST_WRITABLE, REPLY, CharTokenizer
+from .batch import ShrinkingBatch, Start, throw_darts
 from .draft import Draft, Rules
 from .noise import NoiseRecord
 
@@ -89,33 +88,25 @@ class Sampler:
         generator: torch.Generator | None,
     ) -> None:
         """Take every draft to its end."""
-        model, device = self.model, self.model.device
+        model = self.model
         ids, states, rows, state = read_questions(
             model, [draft.ids[:-1] for draft in drafts], noise.draw(drafts)
         )
-        memory = model.copy_head and CopyMemory(model.copy_head, ids, states)
-        if memory:
-            memory.select(rows)
-        step, tokens = stepper(model), [REPLY] * len(drafts)
+        steps = max(draft.rules.max_len - draft.start for draft in drafts)
+        memory = remember(model, ids, states)
+        start = Start(state, memory, rows, steps, temperature, top_k, noise.std > 0)
+        batch, tokens = ShrinkingBatch(model, start), [REPLY] * len(drafts)
         while drafts:
-            token = torch.tensor(tokens, device=device)
-            output, state = step(token, state, noise.draw(drafts))  # the next step's noise
-            top = model.norm(output[:, None])  # (rows, 1, width)
-            logits = rule_out(model.output(top))
-            if memory:
-                logits = memory.step(logits, top, token[:, None])
-            sampled, log_probs = choose(logits[:, 0], temperature, top_k, generator)
-            tokens = list(map(Draft.advance, drafts, sampled.tolist(), log_probs.tolist()))
+            jog = noise.draw(drafts)  # for the next step
+            darts = None if start.greedy else throw_darts(len(drafts), generator, model.device)
+            tokens = list(map(Draft.advance, drafts, *batch.step(tokens, jog, darts)))
 
             # Finished rows idle on [PAD] until enough have gathered to repay copying the rest.
             unfinished = [row for row, draft in enumerate(drafts) if not draft.finish]
             if len(unfinished) <= 0.85 * len(drafts):
                 drafts = [drafts[row] for row in unfinished]
                 tokens = [tokens[row] for row in unfinished]
-                rows = torch.tensor(unfinished, dtype=torch.long, device=device)
-                state = [(h[rows], c[rows]) for h, c in state]
-                if memory:
-                    memory.select(rows)
+                batch.keep(unfinished)
 
     def _call(self, tool: str, payload: str, task_tools: Tools) -> str:
         start = time.perf_counter()
@@ -131,23 +122,3 @@ class Sampler:
         """One group: its transcripts, its sampled tokens' log-probabilities, and its 0/1 masks."""
         group = self.generate([prompt], num_rollouts, **options)
         return [r.text for r in group], [r.log_probs for r in group], [r.mask.long() for r in group]
-
-
-def choose(
-    logits: Tensor, temperature: float, top_k: int, generator: torch.Generator | None
-) -> tuple[Tensor, Tensor]:
-    """A token for each row of `logits` (rows, vocabulary), and its log-probability."""
-    log_probs = candidates = tempered(logits, temperature or 1)
-    if temperature == 0 or top_k == 1:
-        tokens = logits.argmax(dim=1, keepdim=True)
-    else:
-        if 0 < top_k < logits.shape[1]:
-            candidates = log_probs.masked_fill(logits < logits.topk(top_k).values[:, -1:], NEVER)
-        # Throw one dart in (0, 1] at the cumulative distribution. torch.multinomial would draw a
-        # random number for every entry.
-        cumulative = candidates.softmax(dim=1).cumsum(dim=1)
-        source = generator.device if generator else logits.device
-        dart = 1 - torch.rand(len(logits), 1, generator=generator, device=source)
-        tokens = torch.searchsorted(cumulative, dart.to(logits.device) * cumulative[:, -1:])
-        tokens.clamp_max_(logits.shape[1] - 1)  # a diverged model's NaNs are for the run to report
-    return tokens[:, 0], log_probs.gather(1, tokens)[:, 0]

@@ -1,0 +1,52 @@
+"""Think: blocks of attention between the LSTM's state and the output, as in a transformer.
+
+The LSTM meets a story's facts before it knows the question, and cannot keep them all. Each block
+looks back over its states, so one can find what is asked and the next the number that goes with
+it. They run only where the model writes, which is about one position in five.
+"""
+
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from .copy_head import NEVER
+
+BLOCKS, HEADS, HEAD_SIZE, MLP_SIZE = 2, 4, 24, 128
+INNER = HEADS * HEAD_SIZE
+NOTE_SIZE = BLOCKS * 2 * INNER  # every block's key and value
+
+
+class Block(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.query = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, INNER))
+        self.found = nn.Linear(INNER, width)
+        self.mlp = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, MLP_SIZE), nn.GELU(), nn.Linear(MLP_SIZE, width)
+        )
+
+    def forward(self, x: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
+        by_head = [
+            t.unflatten(2, (HEADS, -1)).transpose(1, 2) for t in (self.query(x), keys, values)
+        ]
+        found = F.scaled_dot_product_attention(*by_head, attn_mask=bias)
+        x = x + self.found(found.transpose(1, 2).flatten(2))
+        return x + self.mlp(x)
+
+
+class Thinker(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.notes = nn.Linear(width, NOTE_SIZE)  # of a state alone, so the sampler can keep them
+        self.blocks = nn.ModuleList(Block(width) for _ in range(BLOCKS))
+        self.norm = nn.LayerNorm(width)
+
+    def forward(
+        self,
+        x: Tensor,  # (rows, queries, width): the states to think about
+        notes: Tensor,  # (rows, length, NOTE_SIZE): `self.notes` of every state
+        unseen: Tensor,  # (rows, queries, length): True for padding, and what is not read yet
+    ) -> Tensor:
+        bias, parts = unseen[:, None].to(x.dtype) * NEVER, notes.split(INNER, dim=2)
+        for block, keys, values in zip(self.blocks, parts[::2], parts[1::2]):
+            x = block(x, keys, values, bias)
+        return self.norm(x)
