@@ -1,14 +1,17 @@
-"""The fused step against PyTorch's own ways to take a noisy, masked step. Needs a GPU.
+"""The CUDA paths against PyTorch's own. Each is checked, and then timed. Needs a GPU.
 
     python benchmarks/kernel.py
 
-A step is a token's way through both layers, matrix products included. Values are checked first.
+1. A step, which is a token's way through two layers, with noise and a mask.
+2. A sequence of 200 such steps, forward and backward, beside cuDNN, which has no noise or mask.
+3. A GRPO step of 16 x 8, beside the stepwise path (no sequence kernel, no graph) and the CPU.
 """
 
 import argparse
 import copy
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 from unittest.mock import patch
@@ -17,11 +20,21 @@ import torch
 from timing import side_by_side
 from torch import Tensor
 
-from tinyreasoner import CharTokenizer, Sampler, TinyReasonerModel, load, tasks
-from tinyreasoner.kernels import kernel_for
+from tinyreasoner import CharTokenizer, Sampler, TinyReasonerModel, kernels, load, tasks
+from tinyreasoner.kernels.trust import FAST, what_ran
+from tinyreasoner.model.reading import read_stepwise
 from tinyreasoner.model.stepping import stepper
+from tinyreasoner.paths import ROOT
+from tinyreasoner.policy import choices
+from tinyreasoner.rewards import score
+from tinyreasoner.run.optimizers import make_optimizers, take_step
+from tinyreasoner.sampling.graph import Graphs
+
+sys.path.append(str(ROOT))
+import train_grpo  # noqa: E402
 
 STEPS = 50  # in one timing, and in one graph
+SEQUENCE = 200
 
 # step(token, state, noise, active) -> (output, state), as `stepper` returns it
 Step = Callable[..., tuple[Tensor, Any]]
@@ -74,6 +87,7 @@ def captured(work: Callable[[], Any]) -> tuple[torch.cuda.CUDAGraph, Any]:
     return graph, result
 
 
+@torch.no_grad()
 def time_steps(model: TinyReasonerModel, rows: int) -> dict[str, float]:
     """Microseconds a step. Each step starts from the state that the last one left."""
     shape = model.lstm.num_layers, 2, rows, model.lstm.hidden_size
@@ -95,75 +109,103 @@ def time_steps(model: TinyReasonerModel, rows: int) -> dict[str, float]:
         graph.replay()
         for state in (work(), from_graph):
             error = float((stacked(state) - exact).norm() / exact.norm())
-            tf32 = torch.backends.cudnn.allow_tf32
-            assert error < (2e-3 if tf32 else 1e-5), f"{name} is off by {error}"
+            assert error < 1e-5, f"{name} is off by {error}"
     return {name: 1e6 * seconds / STEPS for name, seconds in side_by_side(contestants, 20).items()}
 
 
-def in_graphs(step: Step) -> Step:
-    """`step` through a CUDA graph for each number of rows. Graphs read and write fixed buffers."""
-    graphs: dict[int, Any] = {}
-
-    def replayed(token: Tensor, state: Any, noise: Tensor) -> Any:
-        inputs = token, stacked(state), noise
-        if len(token) not in graphs:
-            buffers = [tensor.clone() for tensor in inputs]
-            graphs[len(token)] = buffers, *captured(lambda: step(*buffers))
-        buffers, graph, result = graphs[len(token)]
-        for buffer, tensor in zip(buffers, inputs):
-            buffer.copy_(tensor)
-        graph.replay()
-        return result
-
-    return replayed
+@contextmanager
+def stepwise() -> Iterator[None]:
+    """As on a card where only the fused step passes its check."""
+    with patch.object(kernels, "MAX_WIDTH", 0), patch.object(Graphs, "batch_for", lambda *_: None):
+        yield
 
 
-def time_rollouts(model: TinyReasonerModel) -> dict[str, float]:
-    """Milliseconds for 16 questions x 8 noisy rollouts, with each step in the real sampler."""
-    prompts = [tasks.generate(str(seed), {"operations": 1}).prompt for seed in range(16)]
+def time_sequences(width: int, rows: int, device: torch.device) -> dict[str, float]:
+    """Milliseconds, forward and backward."""
+    model = TinyReasonerModel(CharTokenizer.vocab_size, hidden_size=width).to(device)
+    x = torch.randn(rows, SEQUENCE, model.lstm.input_size, device=device)
+    noise = 0.1 * torch.randn(SEQUENCE, 2, 2, rows, width, device=device)
+    active = torch.rand(SEQUENCE, rows, device=device) < 0.9
 
-    def generate(step: Step) -> None:
-        generator = torch.Generator("cuda").manual_seed(0)
-        sampler = Sampler(model, CharTokenizer(), "cuda")
-        with patch("tinyreasoner.sampling.sampler.stepper", lambda _: step):
-            sampler.generate(prompts, 8, noise_std=0.1, generator=generator)
+    def with_gradients(states: Tensor, model: TinyReasonerModel) -> list[Tensor]:
+        return [states, *torch.autograd.grad(states.sin().sum(), list(model.lstm.parameters()))]
 
-    contestants = {}
-    for name, make in STEPPERS.items():
-        contestants[name] = partial(generate, make(model))
-        contestants[f"{name}, graph"] = partial(generate, in_graphs(make(model)))
+    def ours(model: TinyReasonerModel = model) -> list[Tensor]:
+        like = model.norm.weight
+        return with_gradients(
+            read_stepwise(model, x.to(like), None, noise.to(like), active)[0], model
+        )
+
+    for found, exact in zip(ours(), ours(copy.deepcopy(model).double())):
+        error = float((found.detach() - exact.detach()).norm() / exact.detach().norm())
+        assert error < 1e-4, f"the sequence kernel is off by {error}"
+    contestants: dict[str, Callable[[], object]] = {
+        "sequence": ours,
+        "stepwise": stepwise()(ours),
+        "cuDNN": lambda: with_gradients(model.norm(model.lstm(x)[0]), model),
+    }
+    return {name: 1e3 * seconds for name, seconds in side_by_side(contestants, 10).items()}
+
+
+def time_grpo(checkpoint: str | None, gpu: torch.device) -> dict[str, float]:
+    """Milliseconds to sample, score and update, with every rollout replayed."""
+    examples = [tasks.generate(str(seed), {"operations": 1}) for seed in range(16)]
+    settings = train_grpo.Settings(noise_std=0.1)
+
+    def step_on(device: torch.device) -> Callable[[], None]:
+        model, tokenizer = load(checkpoint)
+        sampler, start = (
+            Sampler(model, tokenizer, device),
+            copy.deepcopy(model).requires_grad_(False),
+        )
+        optimizers, checked = make_optimizers(model, settings), set()
+
+        def step() -> None:
+            generator = torch.Generator(device).manual_seed(0)
+            rollouts = sampler.generate(examples, generator=generator, **settings.sampling())
+            if not checked:  # in the warm-up, which is not timed
+                recorded = torch.cat([rollout.log_probs for rollout in rollouts])
+                error = float((choices(model, rollouts)[0].detach().cpu() - recorded).abs().max())
+                assert error < 1e-4, f"replay is {error} from sampling"
+                checked.add(error)
+            # A trained model ties most groups, which would leave the update little to do.
+            train_grpo.backward(model, start, rollouts, score(rollouts) - 0.5, settings)
+            take_step(model, optimizers, rate=0)
+
+        return step
+
+    contestants = {
+        "GPU": step_on(gpu),
+        "GPU, stepwise": stepwise()(step_on(gpu)),
+        f"{torch.get_num_threads()} CPU threads": step_on(torch.device("cpu")),
+    }
     return {name: 1e3 * seconds for name, seconds in side_by_side(contestants, 7).items()}
 
 
 def report(title: str, times: dict[str, float]) -> None:
-    def ratio(graph: bool | None) -> float:
-        kept = {n: t for n, t in times.items() if graph in (None, "graph" in n)}
-        ours = min(t for n, t in kept.items() if "fused" in n)
-        return min(t for n, t in kept.items() if "fused" not in n) / ours
-
-    figures = "".join(f"{time:18.1f}" for time in times.values())
-    print(f"{title:<22}{figures}{ratio(False):9.2f}x{ratio(None):9.2f}x")
+    """Each time, and its ratio to the first."""
+    first = next(iter(times.values()))
+    print(f"{title}:", "; ".join(f"{n} {t:.1f} ({t / first:.2f}x)" for n, t in times.items()))
 
 
-@torch.no_grad()
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--checkpoint", help="the model for whole rollouts, if not the shipped one")
-    arguments = parser.parse_args()
-    if not torch.cuda.is_available() or not kernel_for(torch.device("cuda", 0)):
-        sys.exit("error: this benchmark needs a CUDA GPU on which the kernel loads")
+    parser.add_argument("--checkpoint", help="the model for GRPO, if not the shipped one")
+    arguments, gpu = parser.parse_args(), torch.device("cuda", 0)
+    if not torch.cuda.is_available():
+        sys.exit("error: this benchmark needs a CUDA GPU")
     torch.manual_seed(0)
+    torch.set_flush_denormal(True)
+    torch.backends.cudnn.allow_tf32 = False  # float32 for all alike
     print(torch.cuda.get_device_name(), "torch", torch.__version__)
-    names = "".join(f"{name:>18}{name + ', graph':>18}" for name in STEPPERS)
-    print(f"{'':<22}{names}{'no graph':>10}{'best':>10}")
-    model = TinyReasonerModel(CharTokenizer().vocab_size).cuda()
-    for precision in ("TF32", "float32"):  # of the products, for all alike
-        torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = (
-            precision == "TF32"
-        )
-        for rows in (1, 128, 4096):
-            report(f"{precision}, {rows} rows, us", time_steps(model, rows))
-    report("float32, rollouts, ms", time_rollouts(load(arguments.checkpoint)[0].cuda()))
+    model = TinyReasonerModel(CharTokenizer.vocab_size).to(gpu)
+    for rows in (1, 128, 4096):
+        report(f"a step of {rows} rows, us", time_steps(model, rows))
+    for width, rows in [(128, 32), (128, 128), (128, 512), (192, 128), (192, 512), (256, 128)]:
+        report(f"a sequence, width {width}, {rows} rows, ms", time_sequences(width, rows, gpu))
+    report("a GRPO step, ms", time_grpo(arguments.checkpoint, gpu))
+    if what_ran() != FAST:
+        sys.exit(f"error: these are not the fast paths' times: {what_ran()}")
 
 
 if __name__ == "__main__":

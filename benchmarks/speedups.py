@@ -12,8 +12,8 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from tinyreasoner import Rollout, Sampler, load, reference, tasks
-from tinyreasoner.model.reading import predict, read, read_left_padded, read_stepwise
-from tinyreasoner.model.stepping import CopyMemory, stepper
+from tinyreasoner.model.reading import embed, predict, read, read_left_padded, read_stepwise
+from tinyreasoner.model.stepping import predict_next, remember, stepper
 from tinyreasoner.policy import choices
 from tinyreasoner.run.batches import to_replay
 from tinyreasoner.tokenizer import PAD
@@ -49,6 +49,7 @@ def main() -> None:
     mask = pad_sequence([rollout.mask for rollout in rollouts], batch_first=True)
     questions = [rollout.ids[: rollout.reply_start] for rollout in rollouts]
     asked = pad_sequence(questions, batch_first=True, padding_side="left")
+    once = asked[::GROUP]
 
     def backward(found: Tensor) -> None:
         found.sum().backward()
@@ -76,35 +77,37 @@ def main() -> None:
     )
     report(
         "torch's loop, with no noise",
-        lambda: backward(read_stepwise(model, ids)[0]),
+        lambda: backward(read_stepwise(model, embed(model, ids))[0]),
         lambda: backward(read(model, ids)),
     )
     report(
         "read a question once",
         lambda: backward(read_left_padded(model, asked)[0]),
-        lambda: backward(read_left_padded(model, asked[::GROUP])[0]),
+        lambda: backward(read_left_padded(model, once)[0]),
     )
     report(
         "torch's loop, padded on the left",
-        lambda: backward(read_stepwise(model, asked[::GROUP], active=asked[::GROUP].T != PAD)[0]),
-        lambda: backward(read_left_padded(model, asked[::GROUP])[0]),
+        lambda: backward(read_stepwise(model, embed(model, once, True), active=once.T != PAD)[0]),
+        lambda: backward(read_left_padded(model, once)[0]),
     )
 
     with torch.no_grad():
-        assert model.copy_head
-        head, tokens = model.copy_head, ids[:, :30].T  # any thirty tokens will do
+        tokens = ids[:, :30].T  # any thirty tokens will do
         (states, state), (_, hidden) = read_left_padded(model, asked), model(asked)
 
         def with_memory() -> None:
-            step, memory = stepper(model), CopyMemory(head, asked, states)
-            for token in tokens:
-                top = model.norm(step(token, state, None)[0][:, None])
-                memory.step(model.output(top), top, token[:, None])
+            length = asked.shape[1]
+            step, memory = stepper(model), remember(model, asked, states).with_room(length + 30)
+            for at, token in enumerate(tokens, length):
+                seen, (output, _) = memory.with_room(at + 1), step(token, state, None)
+                predict_next(model, seen, token, output, torch.tensor([at]))
 
         report("keep the keys", lambda: [model(t[:, None], hidden) for t in tokens], with_memory)
         report(
             "a step of its own",
-            lambda: [read_stepwise(model, token[:, None], state) for token in tokens],
+            lambda: [
+                read_stepwise(model, model.embedding(token[:, None]), state) for token in tokens
+            ],
             lambda: [step(token, state, None) for step in [stepper(model)] for token in tokens],
         )
 

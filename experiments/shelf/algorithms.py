@@ -11,6 +11,7 @@ from tinyreasoner import InputError
 from tinyreasoner.objectives import ADVANTAGES, LOSSES
 from tinyreasoner.run.groups import GroupSettings
 from tinyreasoner.run.resuming import OLDER_RL
+from tinyreasoner.kernels.trust import FAST
 from tinyreasoner.run.settings import flag, option, type_of
 
 from .advantages import BY_GROUP
@@ -33,7 +34,7 @@ BY_TOKEN = "gae", "reinforce++"
 BUILT_IN = *NEED_A_GROUP, *BY_TOKEN
 # A file of settings may neither replace a run nor run code.
 NOT_IN_A_CONFIG = "config", "list", "print_config", "resume", "overwrite", "extend"
-ADDED_BY_A_RUN = "model", "processes", "recurrent_step", "commit", "edited"  # to config.json
+ADDED_BY_A_RUN = "model", "processes", *FAST, "commit", "edited"  # to config.json
 
 
 @dataclass

@@ -8,7 +8,7 @@
 // neighbours touch neighbouring addresses, so loads coalesce.
 //
 // There are no headers, so NVRTC compiles this with no toolkit. Every argument is eight bytes
-// wide, which is what fused.py packs.
+// wide, which is what launch.py packs.
 
 typedef long long Index;
 

@@ -1,4 +1,6 @@
-"""The LSTM cell in plain PyTorch: what the CPU runs, and what the CUDA kernel must equal."""
+"""The LSTM in plain PyTorch: what the CPU runs, and what the CUDA kernels must equal."""
+
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
@@ -27,3 +29,21 @@ def plain_cell(
         active = active[:, None]
         return output.where(active, 0), next_h.where(active, h), next_c.where(active, c)
     return output, next_h, next_c
+
+
+def plain_sequence(
+    from_input: Tensor,  # (steps, rows, 4 * width)
+    h: Tensor,
+    c: Tensor,
+    weight_hh: Tensor,  # (4 * width, width)
+    noise: Tensor | None = None,  # (steps, 2, rows, width)
+    active: Tensor | None = None,  # (steps, rows)
+    cell: Callable[..., tuple[Tensor, Tensor, Tensor]] = plain_cell,
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Every step of one layer: its outputs (steps, rows, width), and its last h and c."""
+    outputs = []
+    for t, now in enumerate(from_input):
+        epsilon, moving = (None if x is None else x[t] for x in (noise, active))
+        output, h, c = cell(now, torch.nn.functional.linear(h, weight_hh), h, c, epsilon, moving)
+        outputs.append(output)
+    return torch.stack(outputs), h, c

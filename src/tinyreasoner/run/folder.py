@@ -1,6 +1,6 @@
 """A training run: its folder, its progress bar, and surviving whatever stops it.
 
-    config.json         the settings
+    config.json         the settings, and which kernels have run
     metrics.jsonl       a line a step
     evaluations.jsonl   a line an evaluation, and in replies.jsonl a few of its replies
     model.pt            the weights
@@ -29,7 +29,7 @@ import torch
 from tqdm import tqdm
 
 from ..errors import InputError
-from ..kernels import kernel_for
+from ..kernels.trust import what_ran
 from ..model import TinyReasonerModel, checkpoint
 from ..paths import ROOT, SHIPPED_MODEL
 from . import distributed
@@ -196,14 +196,6 @@ class Run:
     def _open_folder(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
         self._save()
-        config = asdict(self.settings) | {
-            "model": self.model.settings,
-            "processes": distributed.world_size(),
-            "recurrent_step": "fused CUDA" if kernel_for(self.model.device) else "plain PyTorch",
-            **self.source,
-        }
-        text = json.dumps(config, indent=2)
-        checkpoint.write_atomically(self.folder / "config.json", text.encode())
         for path in self._logs():  # steps after the checkpoint will be done, and logged, again
             with path.open("rb+") as file:
                 file.truncate(sum(map(len, takewhile(self._was_saved, file.readlines()))))
@@ -231,6 +223,10 @@ class Run:
             }
             checkpoint.save(self.folder / "resume.pt", self.model, training=training)
             checkpoint.save(self.folder / "model.pt", self.model)
+            config = asdict(self.settings) | {"model": self.model.settings}
+            config |= {"processes": distributed.world_size()} | what_ran() | self.source
+            text = json.dumps(config, indent=2)
+            checkpoint.write_atomically(self.folder / "config.json", text.encode())
 
     def _note_signal(self, number: int, frame: object) -> None:
         self.signal = number

@@ -21,7 +21,6 @@ class Start(NamedTuple):
     steps: int  # at most
     temperature: float
     top_k: int
-    noisy: bool
 
     @property
     def greedy(self) -> bool:

@@ -22,6 +22,7 @@ from ..rollout import Rollout
 from ..tokenizer import FIRST_WRITABLE, REPLY, CharTokenizer
 from .batch import ShrinkingBatch, Start, throw_darts
 from .draft import Draft, Rules
+from .graph import Graphs
 from .noise import NoiseRecord
 
 
@@ -35,6 +36,7 @@ class Sampler:
     ) -> None:
         self.model, self.tokenizer, self.dispatch = model.to(device), tokenizer, dispatch
         self.noise_source: Callable[..., NoiseRecord] = NoiseRecord  # experiments bring others
+        self.graphs = Graphs()  # for a GPU
         self.began = self.ended = self.tool_seconds = 0.0  # of the last `generate`
 
     def generate(
@@ -94,8 +96,9 @@ class Sampler:
         )
         steps = max(draft.rules.max_len - draft.start for draft in drafts)
         memory = remember(model, ids, states)
-        start = Start(state, memory, rows, steps, temperature, top_k, noise.std > 0)
-        batch, tokens = ShrinkingBatch(model, start), [REPLY] * len(drafts)
+        start = Start(state, memory, rows, steps, temperature, top_k)
+        graph = self.graphs.batch_for(model, start) if ids.is_cuda else None
+        batch, tokens = graph or ShrinkingBatch(model, start), [REPLY] * len(drafts)
         while drafts:
             jog = noise.draw(drafts)  # for the next step
             darts = None if start.greedy else throw_darts(len(drafts), generator, model.device)

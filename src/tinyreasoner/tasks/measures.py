@@ -79,7 +79,7 @@ def _slots(writer: Writer, kind: str, wording: str) -> dict[str, Number]:
         numbers = [show(writer, str(writer.randint(-30, 9))) for _ in numbers]
     numbers = numbers if "{list}" in wording else numbers[:2]
     a, b = numbers[:2]
-    if "larger" == kind or "smaller" == kind:  # order is free, so the call follows the question's
+    if kind in ("larger", "smaller"):  # order is free, so the call follows the question's
         a, b = (b, a) if wording.find("{b}") < wording.find("{a}") else (a, b)
     shown = listed(writer, numbers, writer.choice(["or", "and"]))
     return {"a": a, "b": b, "list": Number(shown, ",".join(number.plain for number in numbers))}

@@ -1,26 +1,21 @@
 """The two kernels of cell.cu as one differentiable function."""
 
-import ctypes
-from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-THREADS_PER_BLOCK = 256
+from .launch import Launch, dense, start
 
-# launch(kernel name, blocks, threads per block, address of the argument list). nvrtc.py makes one
-# for a GPU; the tests make one that runs the same source on the CPU.
-Launch = Callable[[str, int, int, int], None]
+THREADS_PER_BLOCK = 256
 
 
 def fused_cell(launch: Launch, *inputs: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
     """`plain_cell` for float32, with all six of its arguments."""
-    dense = [None if tensor is None else tensor.contiguous() for tensor in inputs]
     if torch.is_grad_enabled():
-        return FusedCell.apply(launch, *dense)
-    return _forward(launch, *dense)  # autograd's bookkeeping would cost more than the kernel
+        return FusedCell.apply(launch, *dense(*inputs))
+    return _forward(launch, *dense(*inputs))  # autograd's bookkeeping costs more than the kernel
 
 
 class FusedCell(torch.autograd.Function):
@@ -52,14 +47,6 @@ def _forward(launch: Launch, *inputs: Any) -> tuple[Tensor, Tensor, Tensor]:
 
 
 def _run(launch: Launch, kernel: str, shape: torch.Size, *tensors: Tensor | None) -> None:
-    """Launch a thread per unit. CUDA takes the arguments as an array of pointers to them."""
-    rows, width = shape
-    if rows * width == 0:
-        return
-    arguments = [rows, width, *[0 if tensor is None else tensor.data_ptr() for tensor in tensors]]
-    Array = ctypes.c_uint64 * len(arguments)
-    values = Array(*arguments)
-    first = ctypes.addressof(values)
-    pointers = Array(*range(first, first + 8 * len(arguments), 8))
-    blocks = -(-rows * width // THREADS_PER_BLOCK)
-    launch(kernel, blocks, THREADS_PER_BLOCK, ctypes.addressof(pointers))
+    """Launch a thread per unit."""
+    blocks = -(-shape.numel() // THREADS_PER_BLOCK)
+    start(launch, kernel, blocks, THREADS_PER_BLOCK, *shape, *tensors)

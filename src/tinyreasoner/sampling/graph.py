@@ -1,0 +1,124 @@
+"""The sampler's step on a GPU: recorded once as a CUDA graph, and then replayed for each token.
+
+A step is about a hundred small kernels, and Python takes longer to launch each than the GPU to run
+it. A graph launches them all at once. But it repeats them exactly, at the same addresses and sizes.
+So here nothing shrinks, grows or moves: finished rows idle, unread positions are masked, and
+whatever differs between calls is copied in, from the random numbers to the weights themselves.
+"""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from ..kernels.trust import attempt, require_close
+from ..model import TinyReasonerModel
+from ..model.stepping import predict_next, stepper
+from ..tokenizer import REPLY
+from .batch import Start, choose
+
+MAX_GRAPHS = 4  # each holds a Memory
+ROOM_STRIDE = 128
+
+
+class FixedBatch:
+    """Does what ShrinkingBatch does, for any start that fits into `rows` and `room`."""
+
+    def __init__(self, model: TinyReasonerModel, start: Start, rows: int, room: int) -> None:
+        with torch.random.fork_rng(devices=[]):  # a plain model of our own: no LoRA, and no hooks
+            self.model = TinyReasonerModel(**model.settings).to(model.norm.weight)
+        self.model.requires_grad_(False)
+        zeros = self.model.norm.weight.new_zeros
+        self.token, self.at = zeros(rows, dtype=torch.long), zeros(1, dtype=torch.long)
+        self.state = zeros(model.lstm.num_layers, 2, rows, model.lstm.hidden_size)
+        self.noise = torch.zeros_like(self.state)
+        self.darts = None if start.greedy else zeros(rows, 1) + 1
+        self.choices = zeros(2, rows)  # each row's token, and its log-probability
+        self.memory = start.memory.select(self.token).with_room(room)
+        self.temperature, self.top_k = start.temperature, start.top_k
+        self.run: Callable[[], object] = self._advance
+
+    def begin(self, model: TinyReasonerModel, start: Start) -> None:
+        self.model.load_state_dict(model.state_dict())  # a copy in place, so as they are now
+        rows, length = len(start.rows), start.memory.ids.shape[1]
+        self.live = torch.arange(rows, device=model.device)
+        for table in (self.token, self.state, self.noise, *self.memory):
+            table.zero_()
+        self.state[:, :, :rows] = torch.stack(list(map(torch.stack, start.state)))
+        for table, given in zip(self.memory.with_room(length), start.memory):
+            table[:rows] = given[start.rows]
+        self.at.fill_(length)
+
+    def _advance(self) -> None:
+        """What the graph records. It may never ask the GPU for a value, as `if` or `int` would."""
+        output, state = stepper(self.model)(self.token, self.state, self.noise)
+        self.state.flatten(0, 1).copy_(torch.stack([part for layer in state for part in layer]))
+        logits = predict_next(self.model, self.memory, self.token, output, self.at)
+        self.choices[0], self.choices[1] = choose(logits, self.temperature, self.top_k, self.darts)
+        self.at.add_(1)
+
+    def step(self, tokens: list[int], noise: Tensor | None, darts: Tensor | None) -> list[list]:
+        self.token.index_copy_(0, self.live, torch.tensor(tokens, device=self.live.device))
+        if noise is not None:
+            self.noise.index_copy_(2, self.live, noise)
+        if darts is not None and self.darts is not None:
+            self.darts.index_copy_(0, self.live, darts)
+        self.run()
+        chosen, log_probs = self.choices.index_select(1, self.live).tolist()
+        return [list(map(int, chosen)), log_probs]
+
+    def keep(self, unfinished: list[int]) -> None:
+        self.live = self.live[unfinished]
+
+
+def record(work: Callable[[], None], device: torch.device) -> Callable[[], object]:
+    """`work` as one launch. It must have run once, since libraries set up on a first call."""
+    graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream(device)
+    # The outer `with` gives the caller's stream back even after a failure. "thread_local" lets
+    # another thread, such as NCCL's watchdog, use the GPU meanwhile.
+    recording = torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local")
+    with torch.cuda.stream(stream), recording:
+        work()
+    return graph.replay
+
+
+class Graphs:
+    """The few batches used last. Sizes are rounded up, so that like calls share one."""
+
+    def __init__(self) -> None:
+        self.batches: dict[tuple, FixedBatch] = {}
+        self.failed = False
+
+    def batch_for(self, model: TinyReasonerModel, start: Start) -> FixedBatch | None:
+        """One that is ready for `start`, or None if graphs do not work here."""
+        rows = 1 << (len(start.rows) - 1).bit_length()
+        room = -(-(start.memory.ids.shape[1] + start.steps + 2) // ROOM_STRIDE) * ROOM_STRIDE
+        design = str(model.settings), model.device, model.norm.weight.dtype
+        key = *design, rows, room, start.temperature, start.top_k
+        if (batch := self.batches.pop(key, None)) is None and not self.failed:
+            if len(self.batches) == MAX_GRAPHS:
+                del self.batches[next(iter(self.batches))]
+            batch = attempt("sampler_step", lambda: _recorded(model, start, rows, room))
+        if batch is None:
+            self.failed = True
+            return None
+        self.batches[key] = batch
+        batch.begin(model, start)
+        return batch
+
+
+@torch.no_grad()
+def _recorded(model: TinyReasonerModel, start: Start, rows: int, room: int) -> FixedBatch:
+    """A batch whose graph has taken two steps as the plain code takes them."""
+    batch = FixedBatch(model, start, rows, room)
+
+    def two_steps() -> list[Tensor]:
+        batch.begin(model, start)
+        for _ in range(2):
+            batch.step([REPLY] * len(start.rows), None, None)
+        return [batch.state.clone(), batch.choices[1].exp(), batch.at.float()]
+
+    expected = two_steps()
+    batch.run = record(batch.run, model.device)
+    require_close(two_steps(), expected)
+    return batch
