@@ -5,13 +5,14 @@ python evaluate.py --checkpoint runs/grpo/model.pt --data questions.csv
 """
 
 import json
+import re
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from tinyreasoner import InputError, Sampler, load
+from tinyreasoner.errors import printable
 from tinyreasoner.evaluation import accuracy, answer_all, honesty, require_tools, summarize
-from tinyreasoner.paths import SHIPPED_MODEL
 from tinyreasoner.rewards import score
 from tinyreasoner.run.batches import QuestionSettings, questions_to_score
 from tinyreasoner.run.settings import option, run_command
@@ -32,14 +33,11 @@ class Settings(QuestionSettings):
 def main(settings: Settings) -> None:
     device = settings.set_up()
     sampler = Sampler(*load(settings.checkpoint), device)
-    examples = questions_to_score(settings, settings.count)
+    examples, left_out = questions_to_score(settings, settings.count)
     if settings.no_tools:
         sampler.dispatch = lambda *_: "error: no tools"
     if settings.rows:
-        rows, inputs = Path(settings.rows), (settings.data, settings.checkpoint or SHIPPED_MODEL)
-        if rows.resolve() in (Path(path).resolve() for path in inputs):
-            raise InputError(f"--rows would overwrite {settings.rows}")
-        rows.touch()  # fail now, if at all
+        claim(rows := Path(settings.rows), Path(settings.data))
     answer = partial(answer_all, sampler, examples, **settings.sampling())
 
     replies = [group[0] for group in answer(temperature=0)]
@@ -49,6 +47,8 @@ def main(settings: Settings) -> None:
     lines = report["by_kind"] | {"all": report}
     report["sure"] = sure = honesty(replies, verdicts)
     lines |= {"sure answers": sure} if sure["n"] else {}
+    cut_off = sum(reply.finish == "max_len" for reply in replies)
+    report |= {"left_out": left_out, "out_of_room": cut_off}
     if settings.pass_at:
         passed = accuracy(
             [bool(score(group).any()) for group in answer(group_size=settings.pass_at)]
@@ -69,10 +69,24 @@ def main(settings: Settings) -> None:
         return
     print(f"{'kind':<20}{'n':>6}{'accuracy':>10}   95% interval")
     for kind, line in lines.items():
-        low, high = line["interval"]
-        print(f"{kind:<20}{line['n']:>6}{line['accuracy']:>10.1%}   {low:.1%} to {high:.1%}")
+        interval = "{:.1%} to {:.1%}".format(*line["interval"])
+        print(f"{printable(kind):<20}{line['n']:>6}{line['accuracy']:>10.1%}   {interval}")
     misled = sure["wrong_and_unmarked"]
     print(f"{sure['share']:.1%} got a sure answer; {misled:.1%} were wrong and not marked unsure")
+    if left_out:
+        print(f"the score covers {len(examples)} of {len(examples) + sum(left_out.values())} rows")
+    if cut_off:
+        print(f"{cut_off} replies ran out of room, and count as wrong: try a larger --max-len")
+
+
+def claim(rows: Path, data: Path) -> None:
+    """Fail now, if at all. Only an earlier file of --rows may be replaced."""
+    if rows.is_file() and rows.stat().st_size:
+        with rows.open("rb") as file:
+            ours = re.match(rb'\{"prompt": .*"expected": .*"correct": ', file.readline(10**6))
+        if not ours or (data.is_file() and rows.samefile(data)):
+            raise InputError(f"--rows would overwrite {rows}: choose another name")
+    rows.touch()
 
 
 if __name__ == "__main__":

@@ -17,8 +17,15 @@ if [ ! -x $python ] || [ "$(cat .venv/installed 2>/dev/null)" != "$stamp" ]; the
   echo "== Installing into .venv"
   "${PYTHON:-python3}" -c 'import sys; sys.exit(sys.version_info < (3, 10))' ||
     { echo "error: Python 3.10 or later is needed; name it with PYTHON=..." >&2; exit 1; }
-  "${PYTHON:-python3}" -m venv .venv
-  $python -m pip install --quiet -r requirements.txt
+  # pip cannot mend an environment that another Python made.
+  if [ -n "${PYTHON:-}" ] && [ -e .venv/pip.log ] && [ ! -e .venv/installed ]; then clear=--clear; fi
+  "${PYTHON:-python3}" -m venv ${clear:-} .venv
+  # The tested torch has no wheel for some systems. There, take any that pyproject.toml allows.
+  $python -m pip install --quiet -r requirements.txt 2> .venv/pip.log ||
+    { echo "The tested version of torch did not install (see .venv/pip.log), so trying others."
+      $python -m pip install --quiet -e ".[test]"; } ||
+    { echo "error: pip failed. torch 2.10 or later has no build for an Intel Mac, and often none" \
+        "for the newest Python: name an older one with PYTHON=..." >&2; exit 1; }
   echo "$stamp" > .venv/installed
 fi
 

@@ -13,10 +13,11 @@ from itertools import islice
 
 from tinyreasoner import Example, InputError, Sampler, load
 from tinyreasoner.evaluation import ROWS_AT_ONCE, require_tools
-from tinyreasoner.lookalikes import warn_of_unknown
 from tinyreasoner.run.batches import read_usable
-from tinyreasoner.run.display import explain, render
+from tinyreasoner.run.display import explain, render, unfinished
 from tinyreasoner.run.settings import CommonSettings, option, run_command
+
+MAX_LINE = 10_000  # of a pipe: more than any --max-len allows
 
 
 @dataclass
@@ -41,13 +42,12 @@ def main(settings: Settings) -> None:
     sampler = Sampler(model, tokenizer, device)
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     for questions, typed in batches(settings):
-        if not settings.data:  # the reader has warned already
-            warn_of_unknown(question.prompt for question in questions)
         rollouts = sampler.generate(questions, **settings.sampling())
         require_tools(sampler, rollouts)
         for rollout in rollouts:
             if settings.json:
-                print(json.dumps(rollout.to_json()), flush=True)
+                cause = {"cause": unfinished(rollout).strip("()")} if unfinished(rollout) else {}
+                print(json.dumps(rollout.to_json() | cause), flush=True)
             elif settings.explain:
                 print(explain(model, tokenizer, rollout, colour), flush=True)
             else:
@@ -59,7 +59,7 @@ def main(settings: Settings) -> None:
 def batches(settings: Settings) -> Iterator[tuple[list[Example], bool]]:
     """Lists of questions, each with whether it was just typed at the prompt."""
     if settings.question or settings.data:
-        rows = read_usable(settings, lambda row: None) if settings.data else []
+        rows = read_usable(settings, lambda row: None)[0] if settings.data else []
         questions = iter([*map(Example, settings.question), *rows])
     elif sys.stdin.isatty():
         yield from (([Example(question)], True) for question in typed_questions())
@@ -84,7 +84,10 @@ def typed_questions() -> Iterator[str]:
 def piped_questions(encoding: str) -> Iterator[str]:
     try:
         with open(sys.stdin.fileno(), encoding=encoding, closefd=False) as pipe:
-            yield from filter(None, (line.removeprefix("\ufeff").strip() for line in pipe))
+            while line := (rest := pipe.readline(MAX_LINE)):
+                while len(rest) == MAX_LINE and not rest.endswith("\n"):  # too long to be asked
+                    line, rest = line[:MAX_LINE] + "...", pipe.readline(MAX_LINE)
+                yield from filter(None, [line.removeprefix("\ufeff").strip()])
     except (UnicodeError, LookupError):
         raise InputError(
             f"the input is not {encoding}: name its encoding with --encoding"

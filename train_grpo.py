@@ -11,9 +11,6 @@ right and wrong replies: only those teach anything. The loss stays near 0, and t
 import copy
 from dataclasses import dataclass
 
-import torch
-from torch import Tensor
-
 from tinyreasoner import Rollout, Sampler, TinyReasonerModel, load
 from tinyreasoner.objectives import clipped_policy_loss, group_advantages, kl_estimate
 from tinyreasoner.policy import choices
@@ -25,6 +22,9 @@ from tinyreasoner.run.groups import GroupLog, GroupSettings
 from tinyreasoner.run.optimizers import make_optimizers, take_step
 from tinyreasoner.run.progress import Progress
 from tinyreasoner.run.settings import option, run_command
+
+import torch
+from torch import Tensor
 
 
 @dataclass

@@ -10,8 +10,6 @@ import random
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import torch
-
 from tinyreasoner import CharTokenizer, InputError, TinyReasonerModel, load, transcript
 from tinyreasoner.model.reading import predict
 from tinyreasoner.objectives import smoothed_cross_entropy
@@ -24,6 +22,8 @@ from tinyreasoner.run.progress import Progress
 from tinyreasoner.run.settings import option, run_command
 from tinyreasoner.sampling.noise import read_noisily
 
+import torch
+
 
 @dataclass
 class Settings(ExtraSettings):
@@ -35,6 +35,7 @@ class Settings(ExtraSettings):
     warm_up: int = option(20, "steps over which the rate rises to its peak")
 
     hidden_size: int = option(128, "the LSTM's width; --init has its own", 1, 4096, topic="model")
+    layers: int = option(2, "of the LSTM; --init has its own", 1, 16)
     no_copy: bool = option(False, "a plain LSTM, with no copy head")
     two_way: bool = option(False, "also read the question backwards, and attend before writing")
 
@@ -82,7 +83,7 @@ def backward(
     model.zero_grad()
     total, tokens, exact = 0.0, 0, 0
     # Padding is wasted work on a CPU. A GPU would rather have everything at once.
-    budget = 3072 if model.device.type == "cpu" else 1 << 17
+    budget = 1536 if model.device.type == "cpu" else 1 << 17
     for group in by_length(rows, lambda row: len(row.ids), budget):
         ids, mask = transcript.pad(group, model.device)
         inputs, targets = ids[:, :-1], ids[:, 1:][mask]
@@ -100,8 +101,13 @@ def backward(
 
 def starting_model(path: str, settings: Settings) -> TinyReasonerModel:
     if not path:
-        width, copy = settings.hidden_size, not settings.no_copy
-        return TinyReasonerModel(CharTokenizer.vocab_size, 64, width, 2, copy, settings.two_way)
+        return TinyReasonerModel(
+            CharTokenizer.vocab_size,
+            hidden_size=settings.hidden_size,
+            num_layers=settings.layers,
+            copy=not settings.no_copy,
+            two_way=settings.two_way,
+        )
     model, _ = load(path)
     if settings.no_copy and model.copy_head:
         raise InputError("--no-copy cannot remove the copy head of --init")

@@ -16,10 +16,6 @@ from functools import partial
 from typing import Any
 from unittest.mock import patch
 
-import torch
-from timing import side_by_side
-from torch import Tensor
-
 from tinyreasoner import CharTokenizer, Sampler, TinyReasonerModel, kernels, load, tasks
 from tinyreasoner.kernels.trust import FAST, what_ran
 from tinyreasoner.model.reading import read_stepwise
@@ -29,6 +25,10 @@ from tinyreasoner.policy import choices
 from tinyreasoner.rewards import score
 from tinyreasoner.run.optimizers import make_optimizers, take_step
 from tinyreasoner.sampling.graph import Graphs
+
+import torch
+from timing import side_by_side
+from torch import Tensor
 
 sys.path.append(str(ROOT))
 import train_grpo  # noqa: E402

@@ -23,7 +23,7 @@ def main() -> None:
                     lines = ["prompt,answer", *("{prompt},{answer}".format(**row) for row in rows)]
                 path.write_text("\n".join(lines), encoding="utf-8")
                 start = time.perf_counter()
-                assert len(read_examples(path)) == count
+                assert len(read_examples(path)[0]) == count
                 seconds.append(time.perf_counter() - start)
             print(f"{name}: {seconds[0]:.2f} s; ten times the rows, {seconds[1] / seconds[0]:.1f}x")
 

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from tinyreasoner import Rollout, Sampler, load, tasks
+from tinyreasoner.capabilities import calculator
+
 import torch
 from timing import peak_megabytes, run_python, side_by_side
 from torch import nn
-
-from tinyreasoner import Rollout, Sampler, load, tasks
-from tinyreasoner.capabilities import calculator
 
 PLAIN_ROLLOUTS = 8  # enough to time, and its cost is the same for each
 

@@ -6,17 +6,17 @@ python benchmarks/speedups.py
 from collections.abc import Callable
 from typing import Any
 
-import torch
-from timing import side_by_side
-from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
-
 from tinyreasoner import Rollout, Sampler, load, reference, tasks
 from tinyreasoner.model.reading import embed, predict, read, read_left_padded, read_stepwise
 from tinyreasoner.model.stepping import predict_next, remember, stepper
 from tinyreasoner.policy import choices
 from tinyreasoner.run.batches import to_replay
 from tinyreasoner.tokenizer import PAD
+
+import torch
+from timing import side_by_side
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 QUESTIONS, GROUP, NOISE = 16, 8, 0.1
 

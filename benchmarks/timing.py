@@ -8,9 +8,9 @@ import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-import torch
-
 from tinyreasoner.paths import ROOT
+
+import torch
 
 
 def side_by_side(contestants: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:

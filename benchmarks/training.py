@@ -14,12 +14,12 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-import torch
-from timing import peak_megabytes, run_python, side_by_side
-
 from tinyreasoner import Sampler, TinyReasonerModel, load, tasks
 from tinyreasoner.paths import ROOT
 from tinyreasoner.transcript import Demonstration
+
+import torch
+from timing import peak_megabytes, run_python, side_by_side
 
 sys.path.append(str(ROOT))
 import train_grpo  # noqa: E402

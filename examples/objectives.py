@@ -1,8 +1,8 @@
 """A new advantage and a new loss, for experiments/train_rl.py. Both are pure functions."""
 
-from torch import Tensor
-
 from tinyreasoner.objectives import ADVANTAGES, LOSSES
+
+from torch import Tensor
 
 
 def winners(rewards: Tensor) -> Tensor:  # (questions, group) -> the same

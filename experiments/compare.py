@@ -13,10 +13,10 @@ import argparse
 import re
 from pathlib import Path
 
+from tinyreasoner.errors import InputError, one_line_errors
+
 from lab import command, figures, results
 from lab.jobs import Job, run_all, seeded, words
-
-from tinyreasoner.errors import InputError, one_line_errors
 
 
 def main() -> None:

@@ -3,10 +3,10 @@
 python experiments/study_algorithms.py
 """
 
+from tinyreasoner.errors import one_line_errors
+
 from lab import command, figures, results
 from lab.jobs import Job, run_all, seeded, words
-
-from tinyreasoner.errors import one_line_errors
 
 RL, PREFERENCE = "experiments/train_rl.py", "experiments/train_preference.py"
 VARIANTS = {

@@ -9,14 +9,14 @@ from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
-from lab import command, results
-from lab.jobs import Job, run_all, seeded, words
-
 from tinyreasoner.capabilities.calculator import calculate
 from tinyreasoner.errors import one_line_errors
 from tinyreasoner.paths import ROOT
 from tinyreasoner.run.batches import QuestionSettings, questions_to_score
 from tinyreasoner.tasks.puzzles import SIGNS
+
+from lab import command, results
+from lab.jobs import Job, run_all, seeded, words
 
 
 class Recipe(NamedTuple):
@@ -45,7 +45,9 @@ def extending(example: str) -> list[str]:
 def best_fixed_list(count: int) -> float:
     """Per cent solved by the best five tries and last guess, chosen with sight of the puzzles."""
     hits = []
-    for puzzle in questions_to_score(QuestionSettings(tasks="signs", wordings="held-out"), count):
+    for puzzle in questions_to_score(QuestionSettings(tasks="signs", wordings="held-out"), count)[
+        0
+    ]:
         target, *numbers = map(int, re.findall(r"-?\d+", puzzle.prompt))
         hits.append(
             {i for i, c in enumerate(SIGNS.candidates(numbers)) if calculate(c) == str(target)}

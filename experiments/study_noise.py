@@ -11,10 +11,10 @@ from pathlib import Path
 from statistics import mean, median
 from typing import NamedTuple
 
+from tinyreasoner.errors import one_line_errors
+
 from lab import command, practice, results
 from lab.jobs import Job, run_all, seeded, words
-
-from tinyreasoner.errors import one_line_errors
 
 SFT = {"operations": "--wordings basic", "stories": "--tasks stories --max-len 220"}
 RL = {"operations": "--max-len 90 --steps 30", "stories": "--max-len 190 --steps 20"}

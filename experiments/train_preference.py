@@ -12,14 +12,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import torch
-from shelf.matching import PromptClassifier
-from shelf.preference_files import read_preferences
-from shelf.preference_losses import RewardShift, bco_loss, dpo_loss, matching_weights
-from shelf.preferences import Preference, Reply, from_group
-from shelf.scoring import reply_log_probs
-from torch import Tensor
-
 from tinyreasoner import InputError, Sampler, TinyReasonerModel, evaluation, load
 from tinyreasoner.model.lora import with_reference
 from tinyreasoner.run.batches import Batches, pick
@@ -27,6 +19,14 @@ from tinyreasoner.run.display import render
 from tinyreasoner.run.folder import Run, RunSettings
 from tinyreasoner.run.optimizers import make_optimizers, take_step
 from tinyreasoner.run.settings import flag, option, run_command
+
+import torch
+from shelf.matching import PromptClassifier
+from shelf.preference_files import read_preferences
+from shelf.preference_losses import RewardShift, bco_loss, dpo_loss, matching_weights
+from shelf.preferences import Preference, Reply, from_group
+from shelf.scoring import reply_log_probs
+from torch import Tensor
 
 EVALUATED_ROWS = 256
 

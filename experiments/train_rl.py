@@ -9,15 +9,6 @@ Read train_grpo.py first: this is that loop, with each of its choices turned int
 import math
 from collections.abc import Callable
 
-import torch
-from shelf import advantages, algorithms, kl, losses
-from shelf.algorithms import Settings
-from shelf.critic import Critic
-from shelf.exploration import NOISE_SHAPES, adapted_std
-from shelf.scoring import token_log_probs
-from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
-
 from tinyreasoner import InputError, Rollout, Sampler, TinyReasonerModel, load, transcript
 from tinyreasoner.errors import blaming
 from tinyreasoner.model.lora import with_reference
@@ -31,6 +22,15 @@ from tinyreasoner.run.groups import GroupLog, untied
 from tinyreasoner.run.optimizers import make_optimizers, take_step
 from tinyreasoner.run.progress import Progress
 from tinyreasoner.run.settings import run_command
+
+import torch
+from shelf import advantages, algorithms, kl, losses
+from shelf.algorithms import Settings
+from shelf.critic import Critic
+from shelf.exploration import NOISE_SHAPES, adapted_std
+from shelf.scoring import token_log_probs
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 Figures = dict[str, float | None]
 
@@ -222,7 +222,11 @@ def checked(name: str, objective: Callable[..., Tensor], *inputs: Tensor) -> Ten
 
 
 def expert_source(settings: Settings) -> QuestionSettings:
-    own = ("encoding", "prompt_column") if settings.expert_data else ("tasks", "wordings")
+    own = (
+        ("encoding", "prompt_column", "decimal_mark")
+        if settings.expert_data
+        else ("tasks", "wordings")
+    )
     given = {name: getattr(settings, name) for name in ("seed", "max_len", "max_calls", *own)}
     return QuestionSettings(data=settings.expert_data, **given)
 

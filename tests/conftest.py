@@ -7,11 +7,11 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
 
-import pytest
-import torch
-
 from tinyreasoner import CharTokenizer, Sampler, TinyReasonerModel, load
 from tinyreasoner.sampling import batch
+
+import pytest
+import torch
 
 ROOT = Path(__file__).parents[1]
 torch.set_num_threads(1)

@@ -6,9 +6,9 @@ import sys
 from functools import partial
 from pathlib import Path
 
-import torch
-
 from tinyreasoner.kernels import SequenceKernel, fused_cell, plain_cell, plain_sequence
+
+import torch
 
 CELL_SIZES = [(1, 1), (3, 7), (5, 129), (37, 64), (2, 300), (0, 8)]
 YES_AND_NO = (False, True), (False, True)

@@ -4,11 +4,11 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
-import pytest
-
 from tinyreasoner import dispatch_capability
 from tinyreasoner.capabilities import calculator
 from tinyreasoner.capabilities.maths.functions import FUNCTIONS
+
+import pytest
 
 
 def sympy(payload):

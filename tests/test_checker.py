@@ -1,9 +1,9 @@
 import random
 from fractions import Fraction
 
-import pytest
-
 from tinyreasoner.tasks import check_answer
+
+import pytest
 
 
 @pytest.mark.parametrize(
@@ -17,7 +17,9 @@ from tinyreasoner.tasks import check_answer
         ("2, -2", "-2, 2"),
     ]
     + [("True", "True"), ("1 + x^2", "x**2 + 1"), ("(x - 1)*2*(3 + x)", "2*(x + 3)*(x - 1)")]
-    + [("avoiding  waste", "avoiding waste"), ("-x + 11", "11 - x")],
+    + [("avoiding  waste", "avoiding waste"), ("-x + 11", "11 - x")]
+    + [("7/3", "2.3333333333333335"), ("0.8", "0.7999999999999999"), ("2/3", "0.6666666667")]
+    + [("0.1", "0.09999999999999432"), ("2000", "2,000"), ("(1, 2), (3, 4)", "(1,2), (3,4)")],
 )
 def test_right(given, expected):
     assert check_answer(given, expected)
@@ -30,7 +32,10 @@ def test_right(given, expected):
     + [("0.333", "1/3"), ("1/0", "7"), ("1e1", "10"), ("x = 5", "5"), ("2", "-2, 2"), ("1 2", "12")]
     + [("1", "True"), ("(x + 1)**2", "x**2 + 2*x + 1"), ("x**2 - 1", "(x - 1)*(x + 1)")]
     + [("x + x", "2*x"), ("x**2 + C", "x**2"), ("2/x", "x/2"), ("1 - x", "x - 1"), ("2**x", "x**2")]
-    + [("avoiding", "avoiding waste"), ("9" * 10**6, "7"), ("(" * 400 + ")" * 400, "x")],
+    + [("avoiding", "avoiding waste"), ("9" * 10**6, "7"), ("(" * 400 + ")" * 400, "x")]
+    + [("(5, 8), (7, 6)", "(5, 6), (7, 8)"), ("(5, 7, 6, 8)", "(5, 6, 7, 8)"), ("0, 2", "2,000")]
+    + [("2/3", "0.666666667"), ("1.234567891", "1.234567892"), ("12345678901", "12345678902")]
+    + [("123456.789012345", "123456.7890123456789"), ("0.123456789012345", "0.123456789012346")],
     ids=lambda text: str(text)[:20],
 )
 def test_wrong(given, expected):

@@ -3,12 +3,12 @@ import pickle
 import shutil
 from pathlib import Path
 
-import pytest
-import torch
-
 import train_sft
 from tinyreasoner import InputError, load
 from tinyreasoner.model import checkpoint
+
+import pytest
+import torch
 
 FORMATS = Path(__file__).parent / "formats"
 

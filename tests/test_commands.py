@@ -1,12 +1,12 @@
 import json
 
-import pytest
-from conftest import run_main, run_script
-
 import evaluate
 from tinyreasoner import Sampler
 from tinyreasoner.evaluation import accuracy
 from tinyreasoner.run import display
+
+import pytest
+from conftest import run_main, run_script
 
 
 def test_the_shipped_model_uses_both_tools(tmp_path):

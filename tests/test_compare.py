@@ -3,12 +3,12 @@ import shutil
 import sys
 from argparse import Namespace
 
+from tinyreasoner import InputError
+
 import pytest
 import study_noise
 from conftest import ROOT, run_main
 from lab import jobs, results
-
-from tinyreasoner import InputError
 
 TRAIN = "train_sft.py --wordings basic --steps 3 --batch-size 2 --hidden-size 8 --device cpu"
 

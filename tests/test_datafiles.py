@@ -1,13 +1,13 @@
 import json
 from functools import partial
 
-import pytest
-
 from tinyreasoner import InputError, transcript
 from tinyreasoner.datafiles import formats, read_examples
 from tinyreasoner.example import Example
 from tinyreasoner.run.batches import read_usable
 from tinyreasoner.run.settings import CommonSettings
+
+import pytest
 
 CLEAN = [("Add 1, 2", "3"), ("Half of 5?", "2.5")]
 
@@ -17,7 +17,7 @@ def read(tmp_path):
     def read(name, contents, **options):
         path = tmp_path / name
         path.write_bytes(contents if isinstance(contents, bytes) else contents.encode())
-        return read_examples(path, **options)
+        return read_examples(path, **options)[0]
 
     return read
 
@@ -31,6 +31,7 @@ def read(tmp_path):
             '\ufeff[{"prompt":"Add 1, 2","answer":3},\n{"prompt":"Half of 5?","answer":25e-1}]',
         ),
         ("a.csv", 'prompt,answer\r\n"Add 1, 2",3\r\n,\r\n\r\nHalf of 5?, 2.5\r\n'),
+        ("a.csv", 'sep=\nprompt,answer\n"Add 1, 2",3\nHalf of 5?,2.5'),
         ("a.CSV", "\ufeff Question ;ANSWER;;\nAdd 1, 2;3;;\nHalf of 5?;2,5;;\n"),
         ("a.csv", "sep=;\nprompt;answer\nAdd 1, 2;3\nHalf of 5?;2,5\n"),
         ("a.csv", 'My quiz, week 2\n,\nid,prompt,answer\n1,"Add 1, 2",3\n2,Half of 5?,$2.5\n'),
@@ -64,6 +65,29 @@ def test_a_files_other_numbers_settle_its_decimal_commas(read):
     assert read("a.csv", "prompt;answer\na;1,234\nb;0,125\n")[0].answer == "1.234"
 
 
+@pytest.mark.parametrize(
+    ("separator", "cells", "mark", "answers"),
+    [
+        (",", ["7,000", "0.25"], "", "7000 0.25"),
+        (",", ["$3,400", "12"], "", "3400 12"),
+        (",", ["7,000 (nails)", "2,345,678"], "", "7000 2345678"),
+        (",", ["7,000", "3.142"], ".", "7000 3.142"),
+        (";", ["7.000", "2,5"], "", "7000 2.5"),
+        (";", ["7.000", "1.234.567"], "", "7000 1234567"),
+        (";", ["7.125", "0.5"], "", "7.125 0.5"),
+        (";", ["7.000"], ",", "7000"),
+        ("\t", ["2,5", "1,125"], ",", "2.5 1.125"),
+    ],
+)
+def test_thousands_are_settled_by_the_column_or_the_flag(read, separator, cells, mark, answers):
+    text = "\n".join([f"prompt{separator}answer", *(f'q{separator}"{cell}"' for cell in cells)])
+    assert [row.answer for row in read("a.csv", text, decimal_mark=mark)] == answers.split()
+
+
+def test_a_json_number_has_no_thousands(read):
+    assert read("a.json", '{"prompt": "q", "answer": 1.125}', decimal_mark=",")[0].answer == "1.125"
+
+
 def test_quotes_in_an_unquoted_tsv_stay_text(read):
     prompts = ['"apple" means?', '"open', 'a nail of 2"']
     text = "prompt\tanswer\n" + "".join(f"{prompt}\t1\n" for prompt in prompts)
@@ -91,13 +115,12 @@ def test_chat_text_and_named_columns(read):
     [
         ("a.csv", 'prompt,answer\na,1\nb,"1,234"\n', "a.csv, line 3: .*1,234 is ambiguous"),
         ("a.csv", "prompt;answer\nb;1,234\n", "line 2: .*ambiguous"),
-        ("a.csv", "prompt;answer\na;2,5\nb;1.234\n", "line 3: .*ambiguous"),
+        ("a.csv", "prompt;answer\na;2,5\nb;0.5\nc;1.234\n", "line 4: .*ambiguous"),
         ("a.jsonl", '{"prompt":"q","answer":"1,5"}', "line 1: .*ambiguous"),
         ("a.csv", "prompt,answer\nAdd 1, 2,3\n", "line 2: .*more cells"),
         ("a.csv", 'prompt,answer\n"open,1\nb,2\n', "line 2: cannot read"),
         ("a.csv", "problem,gold\na,1\n", "'problem', 'gold'.*--prompt-column"),
         ("a.csv", "prompt,answer,Answer\na,1,2\n", "twice"),
-        ("a.csv", "prompt;answer\na;1.234.567\nb;1.234\n", "line 3: .*ambiguous"),
         ("a.csv", "prompt;answer\na;2,5\nb;1,234.5\nc;1,234", "line 4: .*ambiguous"),
         ("a.tsv", "prompt\tanswer\na\t-2,2\n", "line 2: .*ambiguous"),
         ("a.csv", "prompt,answer\na,1.23457E+11\n", "line 2: .*rounded"),
@@ -109,10 +132,13 @@ def test_chat_text_and_named_columns(read):
         ("a.xlsx", "", "must end in"),
         ("a.jsonl", '{"prompt":"a"}\n{"prompt":"b"\n{"prompt":"c"}', "line 2: not valid JSON"),
         ("a.jsonl", '{"prompt":"a","prompt":"b"}', "twice"),
-        ("a.jsonl", '{"prompt":"a","answer":[1]}', "expected text or a number"),
+        ("a.jsonl", '{"prompt":"a","answer":{"b":1}}', "expected text or a number"),
+        ("a.csv", "prompt;answer\na;7.000\nb;12\n", "line 2: .*7.000 .*--decimal-mark"),
+        ("a.parquet", "", "read_parquet"),
+        ("a.XML", "", "read_xml"),
         ("a.jsonl", '{"prompt":"a","answer":NaN}', "expected text or a number"),
         ("a.jsonl", '{"prompt":"a","answer":1e999999999}', "expected text or a number"),
-        ("a.jsonl", '{"messages":[{"role":"assistant","content":"a"}]}', "one from the user"),
+        ("a.jsonl", '{"messages":[{"role":"user"}]}', "a role and a content"),
         ("a.json", "[" * 100_000, "nested too deeply"),
         ("a.json", "[1]", "item 1: .*object"),
         ("a.txt", "x" * 200_000, "line 1: .*limit"),
@@ -144,9 +170,11 @@ def test_unusable_rows_are_reported(tmp_path, capsys):
     ]
     (tmp_path / "a.csv").write_text("\n".join(["prompt,completion", *rows, "bos,[BOS]"]), "utf-8")
     settings = CommonSettings(data=str(tmp_path / "a.csv"))
-    usable = read_usable(settings, partial(transcript.fault, max_len=40))
+    usable, left_out = read_usable(settings, partial(transcript.fault, max_len=40))
     assert [row.prompt for row in usable] == ["good"]
-    (warning,) = capsys.readouterr().err.splitlines()
+    warning, first = capsys.readouterr().err.splitlines()
+    assert "kept 1 of 6 rows" in warning and sum(left_out.values()) == 5
+    assert first.endswith("'completion' as completion. First: 'good' -> 'Answer: 1'")
     for part in ("no completion (line 3)", "no prompt (line 4)", "40 (line 5)", "line 6", "line 7"):
         assert part in warning
     with pytest.raises(InputError, match="no usable row: 5 with bad luck"):

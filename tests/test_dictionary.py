@@ -1,10 +1,10 @@
 import os
 
-import pytest
-from conftest import run_script
-
 from tinyreasoner import dispatch_capability
 from tinyreasoner.capabilities import dictionary
+
+import pytest
+from conftest import run_script
 
 APPLE = "fruit with red or yellow or green skin and sweet to tart crisp whitish flesh"
 

@@ -6,15 +6,15 @@ import socket
 import subprocess
 import sys
 
+import train_sft
+from tinyreasoner import load
+from tinyreasoner.paths import SHIPPED_MODEL
+
 import pytest
 import torch
 import two_ranks
 from conftest import ROOT
 from torch.nn.utils import parameters_to_vector
-
-import train_sft
-from tinyreasoner import load
-from tinyreasoner.paths import SHIPPED_MODEL
 
 
 def torchrun(script, *arguments):
@@ -23,6 +23,7 @@ def torchrun(script, *arguments):
     launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", 2]
     words = [*launcher, "--master-addr", "127.0.0.1", "--master-port", port, script, *arguments]
     env = os.environ | ({"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else {})
+    env["USE_LIBUV"] = "0"  # torch for Windows lacks it
     result = subprocess.run(list(map(str, words)), env=env, capture_output=True, timeout=300)
     assert result.returncode == 0, result.stderr.decode()
     return result.stderr.decode()

@@ -6,11 +6,11 @@ import shlex
 import shutil
 import sys
 
+from tinyreasoner.datafiles import read_examples
+
 import pytest
 from conftest import ROOT
 from lab.jobs import undoing_extensions
-
-from tinyreasoner.datafiles import read_examples
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "models/README.md"]
 TRAIN = "--steps 1 --batch-size 2 --threads 1"
@@ -79,6 +79,6 @@ def test_quoted_source_and_links_are_current(page):
 
 
 def test_the_example_files_read():
-    assert len(read_examples(ROOT / "data/examples/questions.csv")) == 6
-    rows = read_examples(ROOT / "data/examples/demonstrations.jsonl")
+    assert len(read_examples(ROOT / "data/examples/questions.csv")[0]) == 6
+    rows, _ = read_examples(ROOT / "data/examples/demonstrations.jsonl")
     assert [row.answer for row in rows] == ["6000", "1234.5", None]

@@ -1,12 +1,12 @@
 """The tool, the task and the rewards of docs/extending.md."""
 
-import pytest
-from conftest import ROOT
-from lab.jobs import undoing_extensions
-
 from tinyreasoner import Example, dispatch_capability, tasks, transcript
 from tinyreasoner.rewards import REWARDS, score
 from tinyreasoner.run.settings import CommonSettings
+
+import pytest
+from conftest import ROOT
+from lab.jobs import undoing_extensions
 
 
 @pytest.fixture(autouse=True)

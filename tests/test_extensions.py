@@ -2,16 +2,16 @@
 
 import json
 
-import pytest
-from conftest import ROOT, run_main
-from lab.jobs import undoing_extensions
-
 from tinyreasoner import Example, InputError, Task, tasks
 from tinyreasoner.datafiles import read_examples
 from tinyreasoner.evaluation import require_tools
 from tinyreasoner.paths import SHIPPED_MODEL
 from tinyreasoner.rewards import REWARDS, score
 from tinyreasoner.tasks import FAMILIES
+
+import pytest
+from conftest import ROOT, run_main
+from lab.jobs import undoing_extensions
 
 HEADER = """
 from tinyreasoner import Example, Task

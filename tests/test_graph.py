@@ -3,15 +3,15 @@
 Like a graph, a trace freezes every address, size and Python value, and refuses to read a tensor's.
 """
 
-import pytest
-import torch
-from torch.fx.experimental.proxy_tensor import make_fx
-
 from tinyreasoner import Sampler, replay
 from tinyreasoner.kernels import trust
 from tinyreasoner.model import lora
 from tinyreasoner.sampling import graph
 from tinyreasoner.sampling import sampler as sampler_module
+
+import pytest
+import torch
+from torch.fx.experimental.proxy_tensor import make_fx
 
 PROMPTS = ["1+1", "a b c a b c", "What is it?"]
 CHOICES = [{"temperature": 0}, {"noise_std": 0.3}, {"temperature": 0.7, "top_k": 5, "prefix": "ab"}]

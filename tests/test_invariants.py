@@ -1,12 +1,12 @@
 """The seven invariants of docs/design.md, in order."""
 
-import pytest
-import torch
-
 from tinyreasoner import Sampler, replay
 from tinyreasoner.model import stepping
 from tinyreasoner.tasks import MAX_CALLS
 from tinyreasoner.tokenizer import BOS, EOS, PAD, REPLY
+
+import pytest
+import torch
 
 SUM = "[SYMPY]12+30[CAPABILITY_STOP]___Answer: 42[EOS]"
 PROMPTS = [

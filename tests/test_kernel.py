@@ -7,16 +7,16 @@ import sys
 from functools import cache
 from pathlib import Path
 
+from tinyreasoner import CharTokenizer, Sampler, TinyReasonerModel, kernels, replay
+from tinyreasoner.kernels import trust
+from tinyreasoner.model.checkpoint import save
+from tinyreasoner.sampling import graph
+
 import kernel_check
 import pytest
 import torch
 from conftest import run_main
 from torch.utils._python_dispatch import TorchDispatchMode
-
-from tinyreasoner import CharTokenizer, Sampler, TinyReasonerModel, kernels, replay
-from tinyreasoner.kernels import trust
-from tinyreasoner.model.checkpoint import save
-from tinyreasoner.sampling import graph
 
 TESTS, KERNELS = Path(__file__).parent, Path(kernels.__file__).parent
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")

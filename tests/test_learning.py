@@ -3,16 +3,16 @@
 import copy
 import json
 
-import pytest
-import torch
-from conftest import ROOT, run_main
-from test_training import assert_same_run, both, grpo, metrics, stop_at
-
 import train_grpo
 from tinyreasoner import InputError, Sampler, TinyReasonerModel, replay, rewards
 from tinyreasoner.model import checkpoint
 from tinyreasoner.objectives import kl_estimate
 from tinyreasoner.run.optimizers import make_optimizers, take_step
+
+import pytest
+import torch
+from conftest import ROOT, run_main
+from test_training import assert_same_run, both, grpo, metrics, stop_at
 
 
 @pytest.mark.parametrize("optimizer", ["muon", "adam"])

@@ -2,16 +2,16 @@
 
 import json
 
-import pytest
-import torch
-from conftest import run_main
-from test_invariants import assert_replays
-
 from tinyreasoner import Example, InputError, Sampler, hidden_states, load_rollouts, save_rollouts
 from tinyreasoner.model.reading import read
 from tinyreasoner.paths import SHIPPED_MODEL
 from tinyreasoner.policy import reread
 from tinyreasoner.run.display import explain
+
+import pytest
+import torch
+from conftest import run_main
+from test_invariants import assert_replays
 
 QUESTION, STOP = "What is 6 times 7?", "[CAPABILITY_STOP]"
 

@@ -1,12 +1,12 @@
-import pytest
-import torch
-
 from tinyreasoner import CharTokenizer, TinyReasonerModel
-from tinyreasoner.lookalikes import to_ascii, warn_of_unknown
+from tinyreasoner.lookalikes import to_ascii, unreadable
 from tinyreasoner.model import back, reading
 from tinyreasoner.model.copy_head import MAX_MATCH, match_lengths
 from tinyreasoner.run.optimizers import orthogonalize
 from tinyreasoner.tokenizer import REPLY, UNK
+
+import pytest
+import torch
 
 
 def test_tokenizer_round_trips_and_keeps_text_as_text(tokenizer):
@@ -22,6 +22,9 @@ def test_tokenizer_round_trips_and_keeps_text_as_text(tokenizer):
         ("x² − 3×y¹⁰ ÷ 2⁻¹", "x^2 - 3*y^10 / 2^-1"),
         ("2ⁿ⁺¹ + 2ᵏ", "2^(n+1) + 2^k"),
         ("√16 πr²", "sqrt(16) pi*r^2"),
+        ("8 ➗ 2 ➖ 1 ➕ 3 ✖️ 2😀", "8 / 2 - 1 + 3 * 2"),
+        ("√2,500 + √ .25 + ³√8", "sqrt(2500) + sqrt(.25) + cbrt(8)"),
+        ("20°C, 90° and x→∞", "20 degrees C, 90 degrees and x->infinity"),
         ("1½ and 6÷¾", "(1+1/2) and 6/(3/4)"),
         ("“café” ‘cafe\u0301’", "\"cafe\" 'cafe'"),
         ("１２\u00a0€", "12 $"),
@@ -32,10 +35,21 @@ def test_lookalikes_keep_their_meaning(text, plain):
     assert to_ascii(text) == plain
 
 
-def test_unknown_characters_are_counted_in_one_warning(capsys):
-    warn_of_unknown(["日本 ×", "日"])
-    (line,) = capsys.readouterr().err.splitlines()
-    assert ": 3 " in line and "日" in line and "×" not in line
+def test_an_unknown_sign_or_digit_is_refused_but_a_letter_in_a_name_is_not():
+    for text in (
+        "3 ‰",
+        "x ≠ 2",
+        "٣ + 1",
+        "三 + 1",
+        "2θ",
+        "🔟 + 1",
+        "3 🍎 4",
+        "sin 30°",
+        "⁴√16",
+        "x₂",
+    ):
+        assert "unknown character" in unreadable(text)
+    assert not any(map(unreadable, ["Søren has 3", "2 × 3 🙂", "❓ 1 + 1 👍🏽", "¿4 ➕ 4?"]))
 
 
 def test_models_are_under_a_million_parameters(shipped):

@@ -1,9 +1,9 @@
 import math
 
+from tinyreasoner import objectives
+
 import pytest
 import torch
-
-from tinyreasoner import objectives
 
 
 def test_group_advantages():

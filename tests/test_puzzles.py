@@ -4,12 +4,12 @@ import re
 from collections import Counter
 from types import SimpleNamespace
 
+from tinyreasoner import Example, InputError, tasks, transcript
+from tinyreasoner.capabilities import CAPABILITIES
+
 import pytest
 import study_discovery
 from conftest import ROOT
-
-from tinyreasoner import Example, InputError, tasks, transcript
-from tinyreasoner.capabilities import CAPABILITIES
 
 CALL = re.compile(r"\[SYMPY\](.*?)\[CAPABILITY_STOP\](.*?)\[CAPABILITY_STOP\]")
 both = pytest.mark.parametrize("family", ["signs", "countdown"])

@@ -3,13 +3,13 @@
 import copy
 import random
 
-import pytest
-import torch
-
 import train_grpo
 import train_sft
 from tinyreasoner import Sampler, reference, replay, transcript
 from tinyreasoner.objectives import group_advantages
+
+import pytest
+import torch
 
 PROMPTS = ["What is 12 plus 30?", "Define apple.", "Ann has 5 pens and buys 17. How many now?"]
 

@@ -1,9 +1,9 @@
-import pytest
-import torch
-
 from tinyreasoner import InputError, Sampler, tasks, transcript
 from tinyreasoner.rewards import is_right
 from tinyreasoner.sampling.batch import choose, throw_darts
+
+import pytest
+import torch
 
 
 @pytest.mark.parametrize(

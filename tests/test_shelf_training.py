@@ -2,16 +2,6 @@
 
 import json
 
-import pytest
-import torch
-import train_preference
-import train_rl
-from conftest import ROOT
-from shelf import algorithms, exploration
-from shelf.matching import PromptClassifier
-from shelf.preferences import Reply
-from test_training import assert_same_run, grpo, metrics, sft, stop_at
-
 import train_grpo
 import train_sft
 from tinyreasoner import InputError, Sampler, load, replay, transcript
@@ -21,6 +11,16 @@ from tinyreasoner.model.predict_ahead import AheadHeads
 from tinyreasoner.model.reading import read
 from tinyreasoner.paths import SHIPPED_MODEL
 from tinyreasoner.sampling.noise import read_noisily
+
+import pytest
+import torch
+import train_preference
+import train_rl
+from conftest import ROOT
+from shelf import algorithms, exploration
+from shelf.matching import PromptClassifier
+from shelf.preferences import Reply
+from test_training import assert_same_run, grpo, metrics, sft, stop_at
 
 SMALL = {"steps": 3, "batch_size": 3, "group_size": 4, "max_len": 160, "init": str(SHIPPED_MODEL)}
 SMALL |= {"threads": 1, "device": "cpu"}

@@ -3,12 +3,12 @@
 import json
 import shutil
 
+from tinyreasoner import load
+
 import pytest
 import torch
 from conftest import ROOT, run_main
 from shelf.algorithms import Settings
-
-from tinyreasoner import load
 
 TRAINERS = {
     "sft": "train_sft.py",

@@ -2,12 +2,13 @@ import math
 import re
 from fractions import Fraction
 
-import pytest
-
 from tinyreasoner import InputError, tasks, transcript
-from tinyreasoner.tasks import scenes, stories
+from tinyreasoner.tasks import scenes, stories, story_numbers
+from tinyreasoner.tasks.polynomials import SPOKEN
 from tinyreasoner.tasks.reply import BadDraw
 from tinyreasoner.tasks.writer import Writer, sections
+
+import pytest
 
 CALL = re.compile(r"\[(?:SYMPY|DEFINE)\](.*?)\[CAPABILITY_STOP\](.*?)\[CAPABILITY_STOP\]")
 RESERVED_SCENES = "reserve/stories", "reserve/variations"
@@ -28,7 +29,7 @@ def test_examples_are_whole_usable_and_repeatable(family, wordings):
     assert made[:20] == examples(family, 20, wordings=wordings)
     assert len({example.prompt for example in made}) > 130
     for example in made:
-        assert not re.search("[{}<>|]", example.prompt) and example.kind == family
+        assert not re.search(r"[{}|]|<\w.*>", example.prompt) and example.kind == family
         assert transcript.fault(example, 512) is None
         if example.answer is None:
             assert "Answer:" not in example.completion
@@ -73,7 +74,11 @@ def test_number_theory_is_right():
 def test_expressions_are_copied_from_the_question(family):
     for example in examples(family):
         expression = calls(example)[0][0].partition("(")[2][:-1].split(",")[0]
-        assert "exp(" in expression or expression in example.prompt
+        spoken = re.sub(r"\^[23](?!\d)| [-+=] ", lambda match: SPOKEN[match[0]], expression)
+        assert any(
+            re.sub(r"[() ]", "", text) in re.sub(r"[() ]", "", example.prompt)
+            for text in (expression, spoken)
+        )
 
 
 def test_arithmetic_shows_every_kind():
@@ -93,13 +98,13 @@ def test_spelling_is_right():
         )
 
 
-def test_refusals_after_an_error_try_twice():
+def test_refusals_send_a_failed_call_only_once():
     for example in examples("refusals"):
-        assert example.answer is None and len(calls(example)) in (0, 2)
+        assert example.answer is None and len(calls(example)) <= 1
         assert all(result.startswith("error") for _, result in calls(example))
 
 
-@pytest.mark.parametrize("folder", ["stories", "variations", *RESERVED_SCENES])
+@pytest.mark.parametrize("folder", ["stories", "variations", "everyday", *RESERVED_SCENES])
 def test_every_story_can_be_told(folder):
     assert len(scenes.plots(folder)) > 1000
     for plot in scenes.plots(folder):
@@ -109,8 +114,10 @@ def test_every_story_can_be_told(folder):
                 break
             except BadDraw:
                 example = None
-        assert example and Fraction(example.answer) > 0 and "{" not in example.prompt, plot
-        assert len(calls(example)) == len(plot.steps)
+        assert example and "{" not in example.prompt, plot
+        has_formula = not all(story_numbers.split(step)[0] for step in plot.steps)
+        assert has_formula or Fraction(example.answer) > 0, plot
+        assert len([c for c in calls(example) if "decimal" not in c[0]]) == len(plot.steps)
 
 
 @pytest.mark.parametrize("folder", ["stories", "variations"])
@@ -122,6 +129,34 @@ def test_only_reserve_wordings_draw_on_reserved_scenes(folder):
         return sum(str(scenes.pick_plot(writer, folder)) in reserved for _ in range(400)) / 400
 
     assert share("all") == share("held-out") == 0 and 0.65 < share("reserve") < 0.85
+
+
+def test_measures_are_right():
+    seen = set()
+    for example in examples("measures", 400):
+        ((payload, result),) = calls(example)
+        name, _, arguments = payload.rstrip(")").partition("(")
+        seen.add(name)
+        if name in ("max", "min") and "-" not in arguments:
+            values = [sum(map(Fraction, text.split())) for text in arguments.split(",")]
+            assert Fraction(result) == {"max": max, "min": min}[name](values)
+        elif name == "convert":
+            assert all(unit.lower() in example.prompt.lower() for unit in arguments.split(",")[1:])
+    assert seen >= {"convert", "round", "decimal", "max", "min"}
+
+
+@pytest.mark.parametrize(
+    ("question", "steps", "call"),
+    [
+        ("{b:money} at {a:percent}", "b*a", r"\[SYMPY\][\d.]+%\*[\d.]+\["),
+        ("{a:mixed} over {b:fraction}", "a/b", r"Divide: \[SYMPY\]\d+ \d+/\d+/\(\d+/\d+\)\["),
+        ("radius {a:small}", "pi*a^2", r"\[SYMPY\]pi\*\d+\^2\["),
+    ],
+)
+def test_a_step_is_written_in_one_way(question, steps, call):
+    for seed in range(20):
+        example = stories.demonstrate(Writer(str(seed)), scenes.Plot([], question, [steps]))
+        assert re.match(call, example.completion)
 
 
 def test_weights():

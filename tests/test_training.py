@@ -10,10 +10,6 @@ import sys
 import time
 from dataclasses import replace
 
-import pytest
-import torch
-from conftest import command, run_main
-
 import train_grpo
 import train_sft
 from tinyreasoner import InputError, load, replay, rewards, transcript
@@ -22,6 +18,10 @@ from tinyreasoner.model import checkpoint
 from tinyreasoner.paths import SHIPPED_MODEL
 from tinyreasoner.run.batches import Batches, QuestionSettings, by_length
 from tinyreasoner.run.folder import Run, source_version
+
+import pytest
+import torch
+from conftest import command, run_main
 
 SMALL = {"steps": 6, "batch_size": 3, "tasks": "operations", "threads": 1, "device": "cpu"}
 

@@ -3,9 +3,9 @@
 import sys
 from pathlib import Path
 
-import numpy as np
-
 from tinyreasoner import InputError
+
+import numpy as np
 
 from .results import Variants, curve
 
@@ -20,6 +20,8 @@ def curves(variants: Variants, metric: str, path: Path) -> None:
     figure = Figure(figsize=(7.5, 3.4), layout="constrained")
     if path.suffix[1:] not in figure.canvas.get_supported_filetypes():
         raise InputError(f"cannot draw {path}: end its name in .png, .svg or .pdf")
+    if path.is_file() and b"Matplotlib" not in path.read_bytes():  # it signs what it draws
+        raise InputError(f"{path} is not a figure of ours: choose another name")
     axes = figure.subplots()
     for folders in variants.values():
         runs = [curve(folder, metric) for folder in folders]

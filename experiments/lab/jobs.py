@@ -19,9 +19,6 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 from unittest.mock import patch
 
-import torch
-from tqdm import tqdm
-
 from tinyreasoner import InputError
 from tinyreasoner.capabilities import CAPABILITIES
 from tinyreasoner.model.checkpoint import write_atomically
@@ -30,6 +27,9 @@ from tinyreasoner.paths import DATA, PACKAGE, ROOT
 from tinyreasoner.rewards import REWARDS
 from tinyreasoner.run.resuming import checksum
 from tinyreasoner.tasks import FAMILIES
+
+import torch
+from tqdm import tqdm
 
 from .results import record
 
@@ -61,7 +61,8 @@ def run_all(variants: Mapping[Name, list[Job]], flags: Namespace) -> dict[Name, 
     """Finish every job, as `--jobs` and `--threads` say, and return each variant's folders."""
     code = _checksum_of_code()
     jobs = [job for seeds in variants.values() for job in seeds if not _is_finished(job, code)]
-    workers = flags.jobs or min(32, max(1, (os.cpu_count() or 1) // flags.threads))
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    workers = flags.jobs or min(32, max(1, cores // flags.threads))
     # Workers live on from job to job: starting Python and torch takes as long as a small run.
     with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start) as pool:
         try:

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from tinyreasoner import InputError
+
+import numpy as np
 
 Variants = Mapping[str, Sequence[Path]]
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from tinyreasoner import InputError
+from tinyreasoner.kernels.trust import FAST
 from tinyreasoner.objectives import ADVANTAGES, LOSSES
 from tinyreasoner.run.groups import GroupSettings
 from tinyreasoner.run.resuming import OLDER_RL
-from tinyreasoner.kernels.trust import FAST
 from tinyreasoner.run.settings import flag, option, type_of
 
 from .advantages import BY_GROUP
@@ -154,7 +154,9 @@ def read_config(path: str) -> dict[str, Any]:
             raise InputError(f"{path}: there is no setting called {name!r}")
         if value is None and getattr(Settings, name) is None:
             continue
-        if type(value) is not types[name] and (type(value), types[name]) != (int, float):
+        if types[name] is int and type(value) is float and value.is_integer():
+            stored[name] = int(value)
+        elif type(value) is not types[name] and (type(value), types[name]) != (int, float):
             raise InputError(f"{path}: {name} must be of type {types[name].__name__}: {value!r}")
     # A file that this project wrote names every setting of its day.
     return OLDER_RL | stored if stored.keys() >= {"save_every", "encoding", "threads"} else stored

@@ -2,12 +2,12 @@
 
 import copy
 
+from tinyreasoner import Rollout, TinyReasonerModel
+from tinyreasoner.run.batches import by_length
+
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
-
-from tinyreasoner import Rollout, TinyReasonerModel
-from tinyreasoner.run.batches import by_length
 
 
 class Critic(nn.Module):

@@ -1,11 +1,11 @@
 """Other shapes of hidden-state noise, for the study in docs/noise.md."""
 
-import torch
-from torch import Tensor
-
 from tinyreasoner.policy import read_questions
 from tinyreasoner.sampling.draft import Draft
 from tinyreasoner.sampling.noise import NoiseRecord
+
+import torch
+from torch import Tensor
 
 
 class QuestionOnly(NoiseRecord):

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from torch import Tensor
-
 from tinyreasoner.objectives import kl_estimate
+
+from torch import Tensor
 
 # Of log p and the reference's log p (Schulman 2020, "Approximating KL divergence"). As a loss, k1
 # has an expected gradient of zero, k2 that of KL(policy, reference), and k3 that of the reverse.

@@ -2,14 +2,14 @@
 
 from functools import partial
 
+from tinyreasoner import InputError, TinyReasonerModel
+from tinyreasoner.model.reading import read
+from tinyreasoner.tokenizer import PAD
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
-
-from tinyreasoner import InputError, TinyReasonerModel
-from tinyreasoner.model.reading import read
-from tinyreasoner.tokenizer import PAD
 
 from .preferences import Reply
 

@@ -8,11 +8,12 @@ from typing import Any
 
 from tinyreasoner import CharTokenizer, InputError, transcript
 from tinyreasoner.datafiles import keep_usable
+from tinyreasoner.datafiles.answers import key_in
 from tinyreasoner.datafiles.cells import as_info, as_text, chat, is_blank
 from tinyreasoner.datafiles.formats import read_table
 from tinyreasoner.datafiles.tables import column_key
 from tinyreasoner.example import Example
-from tinyreasoner.lookalikes import warn_of_unknown
+from tinyreasoner.run.completions import with_marker
 from tinyreasoner.run.settings import CommonSettings
 from tinyreasoner.tasks import demonstration_fault
 
@@ -26,6 +27,7 @@ LOG_PROB_COLUMNS = {
     "completion": "referencelogps",
 }
 COLUMNS = "prompt", "question", "answer", "label", *LOG_PROB_COLUMNS
+NO_PROMPT = "no prompt, or a chat of several turns"
 _REPLY_START = re.compile(r"\[(?:SYMPY|DEFINE|TOOL_\d)\]|Answer:")
 
 
@@ -56,11 +58,10 @@ def read_preferences(path: str, settings: CommonSettings) -> list[Preference]:
 
     def fault(row: Preference) -> str | None:
         faults = (demonstration_fault(r.example, settings.max_len, settings.max_calls) for r in row)
-        return next(filter(None, faults), None) if row[0].example.prompt else "no prompt"
+        return next(filter(None, faults), None) if row[0].example.prompt else NO_PROMPT
 
-    rows = keep_usable(path, rows, [row[0].example.place for row in rows], fault)
-    warn_of_unknown(r.example.prompt + r.example.completion for row in rows for r in row)
-    return rows
+    used = sorted(names & {*prompt_keys, "messages", "label", *LOG_PROB_COLUMNS})
+    return keep_usable(path, rows, fault, lambda row: row[0].example, f"Columns: {used}.")[0]
 
 
 def _preference(prompt: Any, cells: dict[str, Any], place: str) -> Preference:
@@ -102,9 +103,13 @@ def _example(row: Example, prompt: Any, reply: Any) -> Example:
     """Each is text or a list of messages, and a list of replies may hold its own question."""
     asked = prompt if isinstance(prompt, list) else [{"role": "user", "content": prompt}]
     told = reply if isinstance(reply, list) else [{"role": "assistant", "content": reply}]
-    whole = any(isinstance(message, dict) and message.get("role") == "user" for message in told)
+    whole = any(
+        isinstance(message, dict) and message.get("role", message.get("from")) in ("user", "human")
+        for message in told
+    )
     question, completion = chat(told if whole else asked + told, None)
-    return row._replace(prompt=as_text(question), completion=as_text(completion))
+    row = row._replace(prompt=as_text(question), completion=as_text(completion))
+    return with_marker(row._replace(answer=key_in(row.completion)))._replace(answer="")
 
 
 def _log_prob(cells: dict[str, Any], reply: str) -> float | None:

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-import torch
-from torch import Tensor
-
 from tinyreasoner import TinyReasonerModel, transcript
 from tinyreasoner.model.reading import predict, read
 from tinyreasoner.run.batches import by_length
 from tinyreasoner.transcript import Demonstration
+
+import torch
+from torch import Tensor
 
 
 def token_log_probs(

@@ -2,7 +2,9 @@
 
 import io
 import os
+import signal
 import sys
+import threading
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +14,11 @@ from .paths import PACKAGE
 
 class InputError(ValueError):
     """Something the user can mend. The message names the cause."""
+
+
+def printable(text: str) -> str:
+    """Users' text, with no control code left for a terminal to obey."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 @contextmanager
@@ -31,6 +38,22 @@ def blaming(culprit: str, expected: type[Exception] = InputError) -> Iterator[No
 
 
 @contextmanager
+def interrupt_put_off() -> Iterator[None]:
+    """Ctrl-C while torch is imported gives a page of traceback, or a crash. Obey it afterwards."""
+    pressed: list[int] = []
+    usual = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    if ours := usual and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGINT, lambda number, _: pressed.append(number))
+    try:
+        yield
+    finally:
+        if ours:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+    if pressed:
+        raise SystemExit(130)
+
+
+@contextmanager
 def one_line_errors() -> Iterator[None]:
     """Wraps a whole command."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a user's text must print in any locale
@@ -41,6 +64,6 @@ def one_line_errors() -> Iterator[None]:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except (InputError, OSError) as error:
-        sys.exit(f"error: {error}")
+        sys.exit(f"error: {printable(str(error))}")
     except KeyboardInterrupt:
         sys.exit(130)

@@ -11,6 +11,7 @@ class Example(NamedTuple):
     is_text: bool = False  # a line of plain text, which SFT learns whole
     place: str = ""  # in its file, such as "line 7"
     info: Any = None  # what the prompt does not show, for the family's tools and verifier
+    fault: str = ""  # why a file's row has no prompt or no answer, though its cells were filled
 
     @property
     def origin(self) -> str:

@@ -4,26 +4,31 @@ Unicode's own compatibility mapping cannot be used alone: it turns x² into x2 a
 """
 
 import re
-import sys
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable
 
 _SPELLINGS = {
     "*": "×·⋅∙∗✕✖•",
-    "/": "÷⁄∕",
-    "-": "−–—‐‑‒―",
+    "/": "÷⁄∕➗",
+    "+": "➕",
+    "=": "🟰",
+    "-": "−–—‐‑‒―➖",
     "'": "‘’‚′´",
     '"': "“”„«»″",
-    " ": "\t",
+    " ": "\t\v\f\u2028",
     "$": "€£¥₹",  # the model knows one currency
     "sqrt": "√",
+    "cbrt": "∛",
     "pi": "π",
-    "": "\r\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff",  # invisible
+    "infinity": "∞",
+    "->": "→",
+    " cents": "¢",
+    "": "\r\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff\ufe0f\u20e3¿¡©®™",  # invisible, or idle
 }
 _TABLE = {ord(old): new for new, olds in _SPELLINGS.items() for old in olds}
-_SUPERSCRIPTS = re.compile("[⁰¹²³⁴-⁹⁺⁻⁽⁾ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ]+")
+_SUPERSCRIPTS = re.compile("[⁰¹²³⁴-⁹⁺⁻⁽⁾ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ]+(?!√)")
 _FRACTION = re.compile(r"(?:(?<!\d)(\d+) ?)?([¼-¾⅐-⅞])")
+_ROOT = re.compile(r"([√∛]) ?(-?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+|[A-Za-zπ])")
+_PICTURES = re.compile("[\u2600-\u27bf\u2b50\U0001f300-\U0001faff]")
 _ACCENT = re.compile("(?<=[A-Za-z])[\u0300-\u036f]+")
 _UNKNOWN = re.compile("[^\n -~]")
 
@@ -32,12 +37,22 @@ def to_ascii(text: str) -> str:
     """Map look-alikes (`×`, `²`, `é`, `“`). Characters that have none are left as they are."""
     if not _UNKNOWN.search(text):
         return text
-    text = _SUPERSCRIPTS.sub(_power, text)
-    text = re.sub(r"√(\d+(?:\.\d+)?|[A-Za-z])", r"sqrt(\1)", text)
+    text = _SUPERSCRIPTS.sub(_power, _PICTURES.sub(_picture, re.sub(r"(?<![\w)])³√", "∛", text)))
+    text = _ROOT.sub(lambda m: f"{m[1]}({m[2].replace(',', '')})", text)
+    if not re.search(r"\b(sin|cos|tan)(e|ine|gent)?(?![a-z])", text.lower()):  # which take radians
+        text = re.sub(" ?°(?: ?([CF])\\b)?", lambda m: f" degrees {m[1] or ''}".rstrip(), text)
     text = re.sub("π(?=[A-Za-z])", "pi*", text)
     text = _FRACTION.sub(lambda m: f"({m[1]}+{m[2]})" if m[1] else f"({m[2]})", text)
     plain = "".join(map(_plain, text.translate(_TABLE)))
     return _ACCENT.sub("", plain)
+
+
+def _picture(match: re.Match[str]) -> str:
+    """A smiley goes. A sign or a number stays, and so does whatever stands between two digits."""
+    around = match.string[max(0, match.start() - 2) : match.end() + 2].replace(" ", "")
+    means = re.search("SIGN$|DIGIT|NUMBER|KEYCAP|HUNDRED|MULTIPLI", unicodedata.name(match[0], ""))
+    hand = "HAND" in unicodedata.name(match[0], "") or match[0] in "👍👎"
+    return match[0] if (means and not hand) or re.search(rf"\d{match[0]}\d", around) else ""
 
 
 def _power(match: re.Match[str]) -> str:
@@ -54,10 +69,9 @@ def _plain(character: str) -> str:
     return plain if plain.isascii() else character
 
 
-def warn_of_unknown(texts: Iterable[str]) -> None:
-    """One line that counts the characters which the model will read as `[UNK]`."""
-    counts = Counter(found for text in texts for found in _UNKNOWN.findall(to_ascii(text)))
-    if counts:
-        commonest = " ".join(repr(character) for character, _ in counts.most_common(8))
-        message = f"characters outside the vocabulary, read as [UNK]: {counts.total()}"
-        print(f"warning: {message} ({commonest})", file=sys.stderr)
+def unreadable(text: str) -> str | None:
+    """Why the model must not be asked this: as `[UNK]`, a sign or a digit would change the sum."""
+    for character in _UNKNOWN.findall(to_ascii(text)):
+        if not unicodedata.name(character, "").startswith("LATIN"):  # the ø of a name does no harm
+            return f"an unknown character, {character!r}"
+    return None

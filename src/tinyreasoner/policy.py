@@ -120,4 +120,6 @@ def hidden_states(model: TinyReasonerModel, transcript: Rollout | str) -> Tensor
 
 def tempered(logits: Tensor, temperature: Tensor | float) -> Tensor:
     """Log-probabilities at a temperature. Greedy choices, at 0, are to be scored at 1."""
-    return rule_out(logits / temperature).log_softmax(dim=-1)
+    coldest = 1e-6  # as good as greedy. Any colder, and the scores would sink below NEVER
+    divisor = torch.as_tensor(temperature).clamp_min(coldest)
+    return rule_out(logits / divisor).log_softmax(dim=-1)

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from .errors import InputError, blaming
 from .example import Example
+from .lookalikes import unreadable
 from .rollout import Rollout
 from .tasks import check_answer, task_named
 from .tokenizer import ANSWER_MARKER, CharTokenizer
@@ -47,7 +48,8 @@ def score(rollouts: Sequence[Rollout], reward: str = "right") -> Tensor:
 
 
 def ungradable(example: Example) -> str | None:
-    return "no answer" if example.answer == "" and not task_named(example.kind).verify else None
+    lacking = example.answer == "" and not task_named(example.kind).verify
+    return example.fault or "no answer" if lacking else None
 
 
 def fault(example: Example, max_len: int) -> str | None:
@@ -55,4 +57,4 @@ def fault(example: Example, max_len: int) -> str | None:
     shortest_reply = f"{ANSWER_MARKER}{example.answer}" if example.answer else ""
     if len(CharTokenizer().encode_prompt(example.prompt)) + len(shortest_reply) >= max_len:
         return f"too long for --max-len {max_len}"
-    return ungradable(example)
+    return unreadable(example.prompt) or ungradable(example)

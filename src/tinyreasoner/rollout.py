@@ -15,7 +15,7 @@ from .example import Example
 from .model import checkpoint
 from .tokenizer import REPLY
 
-FINISHES = "eos", "max_len", "max_calls", "prompt_too_long"
+FINISHES = "eos", "max_len", "max_calls", "prompt_too_long", "unreadable"
 SURE_FROM = 0.8  # of confidence: models/README.md says how it was chosen
 
 

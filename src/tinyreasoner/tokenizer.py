@@ -44,7 +44,7 @@ class CharTokenizer:
 
     def encode_prompt(self, prompt: str) -> list[int]:
         """`[BOS]question[REPLY]`: all that the model reads before it writes."""
-        return [BOS, *self.encode_text(prompt.removeprefix("[BOS]").strip()), REPLY]
+        return [BOS, *self.encode_text(to_ascii(prompt.removeprefix("[BOS]")).strip()), REPLY]
 
     def decode(self, ids: Iterable[int]) -> str:
         return "".join([self.itos[int(index)] for index in ids])

@@ -19,6 +19,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from .example import Example
+from .lookalikes import unreadable
 from .tokenizer import BOS, EOS, FIRST_WRITABLE, STOP, TOOL_OF, CharTokenizer
 
 WORDS, CALL, RESULT = "words", "call", "result"  # the places in a reply, which starts in WORDS
@@ -72,6 +73,8 @@ def fault(example: Example, max_len: int) -> str | None:
     """Why SFT cannot learn from an example, if it cannot."""
     if not example.is_text and not example.completion:
         return "no completion"
+    if cause := unreadable(example.prompt + example.completion):
+        return cause
     ids, mask = encode(example, CharTokenizer())
     if len(ids) > max_len:
         return f"too long for --max-len {max_len}"

@@ -69,6 +69,16 @@ def _gloss(sense: str) -> str:
 
 
 @cache
+def _glosses() -> set[str]:
+    senses = (line for part in PARTS_OF_SPEECH for line in read(f"data.{part}").splitlines())
+    return {_gloss(sense).rstrip() for sense in senses}
+
+
+def is_gloss(text: str) -> bool:
+    return text in _glosses()
+
+
+@cache
 def lemmas(part: str) -> dict[str, str]:
     """Each lemma, with the rest of its line in the index. The licence's lines start with spaces."""
     lines = read(f"index.{part}").splitlines()

@@ -2,117 +2,83 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from functools import cache
+from collections.abc import Callable
+from decimal import Decimal
 from pathlib import Path
+from typing import Any
 
 from ..errors import InputError
 from ..example import Example
-from .answers import clean_answer, decimal_marks
-from .cells import as_info, as_text, chat, is_blank
+from .answers import bare, clean_answer, decimal_marks
+from .cells import is_blank
 from .formats import read_table
-from .tables import Record, column_key
+from .layouts import Columns
 
 
 def read_examples(
-    path: str | Path, prompt_column: str = "", answer_column: str = "", encoding: str = "utf-8"
-) -> list[Example]:
+    path: str | Path,
+    prompt_column: str = "",
+    answer_column: str = "",
+    encoding: str = "utf-8",
+    decimal_mark: str = "",
+) -> tuple[list[Example], Columns]:
     """Every row that is not empty, or an InputError that names the file, the line and the cause."""
-    columns = _Columns(prompt_column, answer_column)
+    columns = Columns(prompt_column, answer_column)
     records, separator = read_table(Path(path), encoding, columns.roles)
-    examples = []
+    rows: list[tuple[Example, Any]] = []  # with its answer's cell
     for record in records:
         try:
             if not is_blank(record.cells):
-                examples.append(columns.example(record))
+                rows.append(columns.example(record))
         except InputError as error:
             raise InputError(f"{path}, {record.place}: {error}") from None
-    if not examples:
+    if not rows:
         raise InputError(f"{path} has no rows")
-    if answer_column and column_key(answer_column) not in map(column_key, columns.seen):
-        raise InputError(f"{path}: {_no_column(answer_column, columns.seen)}")
+    if answer_column and "answer" not in columns.used:
+        raise InputError(f"{path}: no column called {answer_column}; {columns.listed()}")
 
-    # Only a file with semicolons may use decimal commas. Elsewhere 1,2 could be two roots.
-    marks = decimal_marks(e.answer or "" for e in examples) if separator == ";" else {"."}
-    for index, example in enumerate(examples):
-        if example.answer and not (example.answer.isascii() and example.answer.isdigit()):
+    written = {example.answer: bare(example.answer) for example, _ in rows if example.answer}
+    marks = set(decimal_mark) or decimal_marks(written.values(), separator == ";")
+    examples = []
+    for example, cell in rows:
+        if example.answer and not isinstance(cell, Decimal):  # a JSON number is beyond doubt
             try:
-                answer = clean_answer(example.answer, marks, from_spreadsheet=bool(separator))
+                answer = clean_answer(written[example.answer], marks, bool(separator))
             except InputError as error:
                 raise InputError(f"{path}, {example.place}: {error}") from None
-            examples[index] = example._replace(answer=answer)
-    return examples
+            doubt = "" if answer else "an answer that is in doubt"
+            example = example._replace(answer=answer, fault=example.fault or doubt)
+        examples.append(example)
+    return examples, columns
 
 
-def keep_usable(path: str, rows: list, places: list[str], fault: Callable[..., str | None]) -> list:
-    """The rows that have no fault. The others are reported, by cause and place."""
+def keep_usable(
+    source: str,
+    rows: list,
+    fault: Callable[..., str | None],
+    example_of: Callable[..., Example] = lambda row: row,
+    about: str = "",  # the columns, of a file
+    quiet: bool = False,
+) -> tuple[list, dict[str, int]]:
+    """The rows that have no fault, and a count of the others by cause. Both are reported."""
     usable, skipped = [], defaultdict(list)
-    for row, place in zip(rows, places):
+    for row in rows:
         if cause := fault(row):
-            skipped[cause].append(place)
+            skipped[cause].append(example_of(row).place)
         else:
             usable.append(row)
     report = "; ".join(
-        f"{len(where)} with {cause} ({', '.join(where[:3])}{', ...' * (len(where) > 3)})"
+        f"{len(where)} with {cause}"
+        + (f" ({', '.join(where[:3])}{', ...' * (len(where) > 3)})" if where[0] else "")
         for cause, where in skipped.items()
     )
     if not usable:
-        raise InputError(f"{path} has no usable row: {report or 'all are empty'}")
-    if skipped:
-        print(f"warning: {path}: rows left out: {report}", file=sys.stderr)
-    return usable
-
-
-class _Columns:
-    """Finds the part that each cell of a record plays."""
-
-    def __init__(self, prompt_column: str, answer_column: str) -> None:
-        self.prompt_column = prompt_column
-        self.roles = {"completion": "completion", "kind": "kind", "info": "info"}
-        if not prompt_column:
-            self.roles |= {name: name for name in ("prompt", "question", "text", "messages")}
-        self.roles[column_key(answer_column or "answer")] = "answer"
-        if prompt_column:
-            self.roles[column_key(prompt_column)] = "prompt"
-        self.seen: dict[str, None] = {}  # every column's name, in order
-        self.layout = cache(self._layout)
-
-    def _layout(self, names: tuple[str, ...]) -> dict[str, str]:
-        """Each role's column, among these."""
-        self.seen |= dict.fromkeys(names)
-        known = [name for name in names if column_key(name) in self.roles]
-        layout = {self.roles[column_key(name)]: name for name in known}
-        if len(layout) < len(known):
-            raise InputError(f"two of the columns {', '.join(known)} have the same name")
-        if layout.keys() >= {"prompt", "question"}:
-            raise InputError("there is both a prompt and a question: choose with --prompt-column")
-        if not layout.keys() & {"prompt", "question", "text", "messages"}:
-            missing = _no_column(self.prompt_column or "prompt, question or text", names)
-            raise InputError(f"{missing}. Name the questions' column with --prompt-column")
-        return layout
-
-    def example(self, record: Record) -> Example:
-        cells = {
-            role: record.cells[name] for role, name in self.layout(tuple(record.cells)).items()
-        }
-        source = next(role for role in ("prompt", "question", "messages", "text") if role in cells)
-        prompt, completion = cells[source], cells.get("completion")
-        if isinstance(prompt, list):
-            prompt, completion = chat(
-                prompt + completion if isinstance(completion, list) else prompt, completion
-            )
-        completion = as_text(completion)
-        answer = cells.get("answer", "")
-        return Example(
-            prompt=as_text(prompt),
-            answer=None if answer is None else as_text(answer),
-            completion=completion,
-            kind=as_text(cells.get("kind")) or "all",
-            is_text=source == "text" and not completion,
-            place=record.place,
-            info=as_info(cells.get("info")),
+        raise InputError(
+            f"{source} has no usable row: {report or 'all are empty'}. {about}".strip()
         )
-
-
-def _no_column(wanted: str, found: Iterable[str]) -> str:
-    return f"no column called {wanted}; the columns are {', '.join(map(repr, found))[:300]}"
+    if (about or skipped) and not quiet:
+        first, left_out = example_of(usable[0]), f" Left out: {report}." if skipped else ""
+        answer = first.completion or first.answer
+        print(f"{source}: kept {len(usable)} of {len(rows)} rows.{left_out}", file=sys.stderr)
+        print(f"{about} First: {first.prompt!r:.150} -> {answer!r:.80}".strip(), file=sys.stderr)
+    return usable, {cause: len(where) for cause, where in skipped.items()}

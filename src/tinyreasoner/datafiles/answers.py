@@ -5,65 +5,124 @@ from collections.abc import Iterable
 from decimal import Decimal
 from fractions import Fraction
 
+from ..capabilities.dictionary import is_gloss
 from ..errors import InputError
 from ..lookalikes import to_ascii
+from ..tokenizer import ANSWER_MARKER
 
+_TRUTHS = {"true": "True", "yes": "True", "false": "False", "no": "False"}
 _NUMBER = re.compile(r"([-+]?)\$?(-?)([\d.,](?:[\d.,' ]*[\d.])?)(?: ?\$)?")
 _SCIENTIFIC = re.compile(r"[-+]?\d+(?:[.,]\d+)?[eE][-+]?\d{1,3}")
 _GROUPED = re.compile(r"([1-9]\d{0,2}([,.' ])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
-_VULGAR_FRACTION = re.compile(r"(-?)\((?:(\d{1,99})\+)?(\d/[1-9])\)")  # as to_ascii spells 1½
-_ALGEBRA = re.compile(r"(?:[-+*/^()\d. ]|[a-z](?![a-z]))+")
-NUMBER_WITH_WORDS = re.compile(r"[a-z] ?= ?-?[\d./]+|-?[\d./]+(?: ?%| [A-Za-z]+)")
+# 3 1/2, or 1½ as to_ascii spells it
+_MIXED = re.compile(r"(-?)(?:\((?:(\d{1,99})\+)?(\d/[1-9])\)|(\d{1,99}) (\d{1,9}/[1-9]\d{0,9}))")
+_ALGEBRA = re.compile(  # but not with + C, which the tool never writes
+    r"(?:[-+*/^()\d. ]|, |[a-zABD-Z](?![A-Za-z\d])|sqrt|sin|cos|tan|exp|log|pi|Abs|sign)+"
+)
+_SUM_TO_WORK_OUT = re.compile(r"-?[\d.]+ ?(?:[+*^]|- ) ?[\d.]+")
+_NO_UNIT = (  # these change the number that they follow
+    r"\b(?:hundred|thousand|\w+illion|dozen|lakh|crore|halves|half|third|quarter|(?!month)\w+th"
+    r"|percent|per cent|pi|squared|cubed|factorial|root|or|and|to|than|am|pm|bn)s?\b"
+)
+_WORD = r"(?:[a-z]{2}|[mgl]\b)[a-z]*"  # another lone letter may be a variable
+_UNIT = (
+    rf"(?!.*{_NO_UNIT})(?: \({_WORD}[a-z ./'-]*\d?\)"
+    rf"|(?: {_WORD}|[kcm]m|[km]g|ml|ft|lbs?|oz|mph|min)(?:[ /-][a-z]+){{0,2}}(?:\^[23])?\.?)"
+)
+_WRAPPINGS = [  # each is taken off in turn
+    (r"(?s)^.*\\boxed\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}.*$", r"\1"),
+    (r"^\$(.+)\$$|^\\\((.+)\\\)$|^\[([^][,]+)\]$", r"\1\2\3"),
+    (r"\\(?:left|right|[!,]|(?=[$%]|pi))|\^\{?\\circ\}?", ""),
+    (r"\{,\}", ","),
+    (r" *\\(?:text|mbox)\{ *([^{}]*)\}", r" \1"),
+    (r" *\\(?:cdot|times) *", "*"),
+    (r"\\sqrt\{([^{}]*)\}", r"sqrt(\1)"),
+    (r"\^\{([^{}]*)\}", r"^(\1)"),
+    (r"(\d) ?(?=\\[dt]?frac\{\d+\}\{\d+\}$)", r"\1 "),  # a mixed number
+    (r"\\[dt]?frac(?:\{([^{}]*)\}|(\d))(?:\{([^{}]*)\}|(\d))", r"(\1\2)/(\3\4)"),
+    (r"(?<![a-z\d)])\((\d+|[a-z]|sqrt\(\d+\))\)", r"\1"),
+    (r"^\((-\d+)\)(?=/)", r"\1"),
+    (rf"(?i)^([-+$]*[\d.,/ ]*\d){_UNIT}$", r"\1"),
+    (r"(?<== )(?:±|\\pm) ?(\S+)$", r"-\1, \1"),
+]
 
 
-def decimal_marks(cells: Iterable[str]) -> set[str]:
-    """The decimal marks that a file's numbers show beyond doubt: `2,5` shows one, `1,234` none."""
-    marks = set()
-    for cell in cells:
-        digits = to_ascii(cell).strip(" +-$")
-        found = re.findall("[.,]", digits)
-        if found and _NUMBER.fullmatch(digits) and ", " not in digits:
-            if found.count(found[-1]) > 1:  # it groups thousands, so the other is the decimal mark
-                marks.add("," if found[-1] == "." else ".")
-            elif not _THOUSANDS_OR_DECIMALS.fullmatch(digits):
-                marks.add(found[-1])
-    return marks or {"."}
-
-
-def clean_answer(cell: str, marks: set[str], from_spreadsheet: bool) -> str:
-    """`marks` are the decimal marks that the file uses."""
+def bare(cell: str) -> str:
+    """A value without its working, its LaTeX, its unit or its `x =`."""
     answer = to_ascii(cell).strip()
+    if answer.isdigit():
+        return answer
     if "####" in answer:  # GSM8K: working, then the answer, whose commas group thousands
         answer = re.sub(r"(?<=\d),(?=\d{3}\b)", "", answer.rpartition("####")[2].strip())
-    if answer.lower() in ("true", "false"):
-        return answer.capitalize()
+    for wrapping, inside in _WRAPPINGS:
+        answer = re.sub(wrapping, inside, answer).strip()
+    if solved := re.match(r"([a-z]) ?= ?", answer):  # and every root must be of that letter
+        roots = re.sub(rf"(?:,| or| and) {solved[1]} ?= ?| or | and ", ", ", answer[solved.end() :])
+        return answer if re.search(r"=|\b[a-z]\b|\d[a-z]\b", roots) else roots
+    return answer
+
+
+def decimal_marks(answers: Iterable[str], semicolons: bool) -> set[str]:
+    """The decimal marks that a column shows beyond doubt: `2.5` shows one, and `1,234` none."""
+    marks = set()
+    for answer in answers:
+        found = re.findall("[.,]", digits := answer.strip(" +-$").rstrip("."))
+        if found and _NUMBER.fullmatch(digits) and ", " not in digits:
+            if found.count(found[-1]) > 1:  # it groups thousands, so the other is the decimal mark
+                marks |= {"," if found[-1] == "." else "."} if _GROUPED.fullmatch(digits) else set()
+            elif _THOUSANDS_OR_DECIMALS.fullmatch(digits):
+                marks |= {"."} if "$" in answer and found == [","] else set()
+            elif semicolons or found != [","]:  # elsewhere 1,2 could be two roots
+                marks.add(found[-1])
+    return marks or ({".", ","} if semicolons else set())
+
+
+def clean_answer(answer: str, marks: set[str], from_spreadsheet: bool) -> str:
+    """A `bare` answer as the checker reads it, or "" if no reply could be known to match it."""
+    if truth := _TRUTHS.get(answer.lower().rstrip(".")):
+        return truth
     if _SCIENTIFIC.fullmatch(answer):
         value = Decimal(answer.replace(",", "."))
         if from_spreadsheet and abs(value) >= 10**11 and len(value.as_tuple().digits) < 12:
             raise InputError(f"a spreadsheet may have rounded {answer}: save it with every digit")
         return format(value, "f")
-    if fraction := _VULGAR_FRACTION.fullmatch(answer):
-        return fraction[1] + str(int(fraction[2] or 0) + Fraction(fraction[3]))
+    if parts := _MIXED.fullmatch(answer):
+        return parts[1] + str(int(parts[2] or parts[4] or 0) + Fraction(parts[3] or parts[5]))
     number = _NUMBER.fullmatch(answer)
     if number and ", " not in answer:  # "1, 2" is two roots
         sign = "-" if "-" in number[1] + number[2] else ""
-        return sign + _plain_digits(number[3], marks)
-    if _ALGEBRA.fullmatch(answer):  # 3x(x+1), as SymPy would print it
-        return re.sub(r"(?<=[\da-z)])(?=[a-z(])", "*", answer)
-    return answer
+        digits = _plain_digits(re.sub(r"(?<=\d)\.$", "", number[3]), marks)
+        return sign + digits if re.fullmatch(r"\d*\.?\d+", digits) else ""
+    if _ALGEBRA.fullmatch(answer) and re.search(r"[-+*/^(\d]", answer):
+        if re.search(r"[\da-z)] +[\da-z(]", answer):  # such as "5 k": a product, or a unit?
+            return ""
+        answer = re.sub(r"([\d)](?=[a-z(])|(?<![a-z])[a-z](?=\())", r"\1*", answer)
+        return "" if _SUM_TO_WORK_OUT.fullmatch(answer) else answer  # 3x(x+1), as SymPy prints it
+    worded = re.search(r"[\\%=$]", answer) or (" " in answer and re.search(r"\d", answer))
+    return "" if (worded or not answer.isascii()) and not is_gloss(answer) else answer
+
+
+def key_in(completion: str) -> str | None:
+    """The answer that a reply gives, where it is plain: marked, or a value and nothing else."""
+    words = completion.removesuffix("[EOS]").rpartition("[CAPABILITY_STOP]")[2]
+    if words.count(ANSWER_MARKER) == 1:
+        return words.partition(ANSWER_MARKER)[2].strip()
+    value = bare(words)
+    is_value = _NUMBER.fullmatch(value) or _ALGEBRA.fullmatch(value) and re.search(r"\d", value)
+    return value if is_value or value.lower().rstrip(".") in _TRUTHS or "####" in words else ""
 
 
 def _plain_digits(digits: str, marks: set[str]) -> str:
+    flag = "say which mark starts the decimals with --decimal-mark"
     if either := _THOUSANDS_OR_DECIMALS.fullmatch(digits):
-        if marks != {either[1]}:
-            whole, decimal = digits.replace(either[1], ""), digits.replace(",", ".") + "0"
-            raise InputError(f"the answer {digits} is ambiguous: write {whole} or {decimal}")
+        if len(marks) > 1 or (not marks and either[1] == ","):
+            raise InputError(f"the answer {digits} is ambiguous: {flag}")
+        if marks and either[1] not in marks:
+            return digits.replace(either[1], "")
     elif grouped := _GROUPED.fullmatch(digits):
         return re.sub(r"\D", "", grouped[1]) + (f".{grouped[3]}" if grouped[3] else "")
     elif "," in digits and ("," not in marks or digits.count(",") > 1):
-        raise InputError(
-            f"the answer {digits} is ambiguous: write decimals with a point, and put a space "
-            "after each comma of a list"
-        )
+        hint = "put a space after each comma of a list"
+        raise InputError(f"the answer {digits} is ambiguous: {hint}, or {flag}")
     return digits.replace(",", ".")

@@ -9,21 +9,51 @@ from typing import Any
 from ..errors import InputError
 
 MAX_ROW_CHARACTERS = 100_000
+SPEAKERS = {"human": "user", "gpt": "assistant"}  # ShareGPT's names
 
 
 def is_blank(cells: dict[str, Any]) -> bool:
     return not any(value not in (None, "") and str(value).strip() for value in cells.values())
 
 
+def flatten(cells: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """With the fields of a nested object as columns too: `reward_model.ground_truth`."""
+    flat = {prefix + name: cell for name, cell in cells.items()}
+    for name, cell in cells.items():
+        if isinstance(cell, dict) and prefix.count(".") < 3:
+            flat |= flatten(cell, f"{prefix}{name}.")
+    return flat
+
+
 def chat(messages: list[Any], completion: Any) -> tuple[Any, Any]:
-    """The question and the reply of a one-turn chat. The model has no system prompt."""
-    if not all(isinstance(message, dict) and "content" in message for message in messages):
-        raise InputError("each message needs a role and a content")
-    roles = [str(message.get("role")).strip().lower() for message in messages]
-    if [role for role in roles if role != "system"] not in (["user"], ["user", "assistant"]):
-        raise InputError("messages must be one from the user, then at most one from the assistant")
-    said = {role: message["content"] for role, message in zip(roles, messages)}
-    return said["user"], said.get("assistant", completion)
+    """The question and the reply of a one-turn chat, or two Nones. We have no system prompt."""
+    said = []
+    for message in messages:
+        if not isinstance(message, dict) or not message.keys() & {"content", "value"}:
+            raise InputError("each message needs a role and a content")
+        role = str(message.get("role", message.get("from"))).strip().lower()
+        if role != "system":
+            said.append((SPEAKERS.get(role, role), message.get("content", message.get("value"))))
+    if [role for role, _ in said] not in (["user"], ["user", "assistant"]):
+        return None, None
+    turns = [content for _, content in said] + [completion]
+    for at, parts in enumerate(turns[:2]):
+        if isinstance(parts, list):  # [{"type": "text", "text": ...}], unless one is a picture
+            if not all(isinstance(part, dict) and part.get("text") is not None for part in parts):
+                return None, None
+            turns[at] = " ".join(as_text(part["text"]) for part in parts)
+    return turns[0], turns[1]
+
+
+def with_numbers(prompt: str, cell: Any) -> str | None:
+    """Fill each placeholder, such as `number0`. None if that cannot be done."""
+    if "number0" not in prompt:
+        return prompt
+    cells = cell if isinstance(cell, list) else as_text(cell).strip("[]").replace(", ", " ").split()
+    numbers = [re.sub(r"\.0+$", "", as_text(number)) for number in cells]
+    with contextlib.suppress(IndexError):
+        return re.sub(r"\bnumber(\d{1,3})\b", lambda match: numbers[int(match[1])], prompt)
+    return None
 
 
 def as_info(cell: Any) -> Any:
@@ -47,6 +77,6 @@ def as_text(cell: Any) -> str:
     text = "" if cell is None else str(cell)
     if len(text) > MAX_ROW_CHARACTERS:
         raise InputError(f"a cell is over the limit of {MAX_ROW_CHARACTERS:,} characters")
-    if text.startswith("[{") and re.match(r"""\[\{\s*['"](role|content)['"]""", text):
+    if text.startswith("[{") and re.match(r"""\[\{\s*['"](role|content|from)['"]""", text):
         raise InputError("a cell holds chat messages written out as text: save the file as JSONL")
     return text.strip()

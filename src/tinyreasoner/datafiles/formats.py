@@ -12,6 +12,7 @@ from ..errors import InputError
 from .tables import Record, Table, column_key, read_csv
 
 MAX_FILE_BYTES = 500_000_000
+CONVERTERS = {".parquet": "read_parquet", ".xml": "read_xml"}
 
 
 def read_bytes(path: Path) -> bytes:
@@ -23,6 +24,9 @@ def read_bytes(path: Path) -> bytes:
 def read_table(path: Path, encoding: str, columns: Collection[str]) -> Table:
     """The file's ending gives its format. `columns` are the keys by which a header is known."""
     ending = path.suffix.lower()
+    if ending in CONVERTERS:
+        convert = f'pandas.{CONVERTERS[ending]}(FILE).to_json("rows.json", orient="records")'
+        raise InputError(f"{path}: convert it to JSON first, as with {convert}")
     if ending not in (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".txt"):
         raise InputError(f"{path}: the name must end in .jsonl, .json, .csv, .tsv or .txt")
     text = _decode(path, encoding)

@@ -30,7 +30,7 @@ def read_csv(path: Path, text: str, columns: Collection[str]) -> Table:
     """The header is the early line that, split at some separator, names the most known columns."""
     lines = list(io.StringIO(text)) or [""]
     separators, first = ",;\t|" if path.suffix.lower() == ".csv" else "\t,;|", 0
-    if declared := re.fullmatch(r'"?sep=([^"])"?[,;\s]*', lines[0], re.IGNORECASE):
+    if declared := re.fullmatch(r'"?sep=([^"\n ])"?[,;\s]*', lines[0], re.IGNORECASE):
         separators, first, lines = declared[1], 1, [*lines, ""]
 
     def fit(choice: tuple[int, str]) -> tuple[int, int, int]:
@@ -43,10 +43,7 @@ def read_csv(path: Path, text: str, columns: Collection[str]) -> Table:
     rows = range(first, min(len(lines), MAX_TITLE_LINES))
     header, separator = max(((row, separator) for row in rows for separator in separators), key=fit)
     if "".join(lines[first:header]).strip(f"{separator}\n "):
-        print(
-            f"warning: {path}: the header is line {header + 1}; all above it is skipped",
-            file=sys.stderr,
-        )
+        print(f"{path}: the header is line {header + 1}; all above it is skipped", file=sys.stderr)
     return _records(path, lines[header:], header, separator), separator
 
 

@@ -13,7 +13,7 @@ from torch.nn import functional as F
 from ..kernels import lstm_sequence
 from ..tokenizer import PAD, REPLY, CharTokenizer
 
-WIDTH, WORD_SIZE = 64, 32
+WIDTH, WORD_SIZE = 96, 32
 STEM = 4  # letters that stand for a word, so that "pear" and "pears" are one
 BUCKETS = 8191  # stems are hashed, so there is no list of words
 DISTANCES, STRIDE = 7, 12  # of a word's last use from the question's end, in characters
@@ -28,7 +28,7 @@ class BackReader(nn.Module):
         self.echoes = nn.Embedding(2 * (DISTANCES + 1), embed_size)
         self.lstm = nn.LSTM(embed_size + WORD_SIZE, WIDTH)
         self.project = nn.Linear(WIDTH + WORD_SIZE, embed_size)
-        nn.init.normal_(self.words.weight, std=1 / GAIN)
+        nn.init.normal_(self.words.weight, std=0.2 / GAIN)  # so that an unknown word says little
 
     def forward(self, ids: Tensor, embedded: Tensor) -> Tensor:
         """`embedded` (rows, length, embed_size), changed wherever no `[REPLY]` has come yet."""

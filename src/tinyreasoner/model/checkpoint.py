@@ -3,6 +3,7 @@
 import io
 import os
 import warnings
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -64,9 +65,14 @@ def read(path: str | Path) -> dict[str, Any]:
     """A checkpoint's dict. `weights_only` admits tensors and plain data, and never code."""
     if not Path(path).is_file():
         raise InputError(f"no checkpoint file at {path}")
+    if torch.__version__ < "2.10":
+        raise InputError("before torch 2.10 a checkpoint can run code (CVE-2026-24747): upgrade it")
     with Path(path).open("rb") as file, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # torch warns about foreign pickles before refusing them
         try:
+            if zipfile.ZipFile(file).testzip():  # torch writes checksums, but never reads them
+                raise zipfile.BadZipFile
+            file.seek(0)
             contents = torch.load(file, map_location="cpu", weights_only=True)
         except Exception as error:  # a damaged file can fail in any way
             raise InputError(f"{path} is cut short, damaged or not a checkpoint") from error

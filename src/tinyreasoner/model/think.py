@@ -10,7 +10,7 @@ from torch.nn import functional as F
 
 from .copy_head import NEVER
 
-BLOCKS, HEADS, HEAD_SIZE, MLP_SIZE = 2, 4, 24, 128
+BLOCKS, HEADS, HEAD_SIZE, MLP_SIZE = 3, 4, 24, 256
 INNER = HEADS * HEAD_SIZE
 NOTE_SIZE = BLOCKS * 2 * INNER  # every block's key and value
 

@@ -1,10 +1,9 @@
 """Which questions a step sees, and how to split them so that little of the work is padding."""
 
 import random
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TypeVar
 
 import torch
@@ -12,12 +11,10 @@ from torch import Tensor
 
 from .. import rewards, tasks
 from ..datafiles import keep_usable, read_examples
-from ..datafiles.answers import NUMBER_WITH_WORDS
 from ..errors import InputError
 from ..example import Example
-from ..lookalikes import warn_of_unknown
 from ..rollout import Rollout
-from . import distributed
+from . import completions, distributed
 from .settings import CommonSettings, option
 
 Row = TypeVar("Row")
@@ -61,7 +58,8 @@ class Batches:
         self.rank, self.ranks = distributed.rank(), distributed.world_size()
         self.weights = tasks.parse_weights(settings.tasks, settings.wordings)
         self.demonstrated = demonstrated
-        self.rows = read_usable(settings, self._fault) if settings.data else []
+        mend = completions.with_marker if demonstrated else lambda row: row
+        self.rows = read_usable(settings, self._fault, mend)[0] if settings.data else []
         if size:  # what cannot be drawn must fail now, before a run's folder is replaced
             self._example(0)
 
@@ -89,39 +87,43 @@ class Batches:
         return example
 
     def _fault(self, example: Example) -> str | None:
-        if self.demonstrated:
-            return tasks.demonstration_fault(
-                example, self.settings.max_len, self.settings.max_calls
-            )
-        return rewards.fault(example, self.settings.max_len)
+        settings = self.settings
+        if not self.demonstrated:
+            return rewards.fault(example, settings.max_len)
+        cause = tasks.demonstration_fault(example, settings.max_len, settings.max_calls)
+        return cause or (completions.fault(example) if settings.data else None)
 
 
-def read_usable(settings: CommonSettings, fault: Callable[[Example], str | None]) -> list[Example]:
-    """The rows of --data in which `fault` finds none, with a warning of anything odd in them."""
-    path = settings.data
-    rows = read_examples(path, settings.prompt_column, settings.answer_column, settings.encoding)
-    places = [row.place for row in rows]
-    usable = keep_usable(path, rows, places, lambda row: fault(row) if row.prompt else "no prompt")
-    if worded := [row for row in usable if NUMBER_WITH_WORDS.fullmatch(row.answer or "")]:
-        print(
-            f"warning: {path}: {len(worded)} answers are more than a number, and match only that "
-            f"exact text ({worded[0].place}: {worded[0].answer})",
-            file=sys.stderr,
-        )
-    warn_of_unknown(row.prompt + row.completion for row in usable)
-    return usable
+def read_usable(
+    settings: CommonSettings,
+    fault: Callable[[Example], str | None],
+    mend: Callable[[Example], Example] = lambda row: row,
+) -> tuple[list[Example], dict[str, int]]:
+    """The rows of --data in which `fault` finds none, and a count of the others by cause."""
+    names = settings.prompt_column, settings.answer_column
+    rows, columns = read_examples(settings.data, *names, settings.encoding, settings.decimal_mark)
+    return keep_usable(
+        settings.data,
+        list(map(mend, rows)),
+        lambda row: fault(row) if row.prompt else row.fault or "no prompt",
+        about=columns.describe(),
+        quiet=distributed.rank() > 0,
+    )
 
 
-def questions_to_score(settings: QuestionSettings, count: int) -> list[Example]:
-    """The rows of --data, or else `count` new questions, with words that are never trained on."""
-    if settings.data:  # a prompt that leaves no room stays in, and counts as wrong
-        return read_usable(settings, rewards.ungradable)
+def questions_to_score(
+    settings: QuestionSettings, count: int
+) -> tuple[list[Example], dict[str, int]]:
+    """Like `read_usable`. Without --data, `count` new ones, with words never trained on."""
+    fault = partial(rewards.fault, max_len=settings.max_len)
+    if settings.data:
+        return read_usable(settings, fault)
     weights = tasks.parse_weights(settings.tasks, settings.wordings)
     seeds = [f"evaluate {settings.seed} {index}" for index in range(count)]
     examples = [tasks.generate(seed, weights, settings.wordings, new_words=True) for seed in seeds]
     for example in filter(rewards.ungradable, examples):
         raise InputError(f"the task {example.kind} needs an answer or a verifier")
-    return examples
+    return keep_usable("the generated set", examples, fault)
 
 
 def pick(rows: Sequence[Row], index: int, seed: str) -> Row:

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from ..lookalikes import unreadable
 from ..model import TinyReasonerModel
 from ..policy import replay
 from ..rollout import Rollout
@@ -18,6 +19,13 @@ UNFINISHED = {
 CONTEXT = 6  # tokens shown on each side of a copied one
 
 
+def unfinished(rollout: Rollout) -> str:
+    """Why a reply has no end, if it has none."""
+    if rollout.finish == "unreadable":
+        return f"(the question has {unreadable(rollout.example.prompt)}: spell it out)"
+    return UNFINISHED.get(rollout.finish, "")
+
+
 def render(rollout: Rollout, tokenizer: CharTokenizer, colour: bool) -> str:
     """The reply, with a line for each call: `[SYMPY] 6*7 -> 42`."""
     cyan, yellow, plain = (CYAN, YELLOW, PLAIN) if colour else ("", "", "")
@@ -28,7 +36,7 @@ def render(rollout: Rollout, tokenizer: CharTokenizer, colour: bool) -> str:
         text += spelt if (after := place_after(place, token)) == place else openings[after]
     if rollout.unsure and rollout.answer is not None:
         text += f"  (unsure: confidence {rollout.confidence:.0%})"
-    return f"{text}{plain}\n{UNFINISHED.get(rollout.finish, '')}".strip()
+    return f"{text}{plain}\n{unfinished(rollout)}".strip()
 
 
 def explain(
@@ -49,7 +57,7 @@ def explain(
                 line += describe_source(row, rollout.ids[: at + 1], tokenizer)
         tint = {"model": CYAN, "tool": YELLOW}.get(writer) if colour else None
         lines.append(f"{tint}{line}{PLAIN}" if tint else line)
-    return "\n".join([*lines, UNFINISHED.get(rollout.finish, ""), rollout.text])
+    return "\n".join([*lines, unfinished(rollout), rollout.text])
 
 
 @torch.no_grad()

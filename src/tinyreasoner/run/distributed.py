@@ -1,4 +1,4 @@
-"""Training over several processes: `torchrun --nproc-per-node 2 train_sft.py`.
+"""Training over several processes: docs/runs.md shows how to start them with torchrun.
 
 Each process, or rank, has the whole model and its own rows. Ranks add up their gradients, so all
 take the same step. With one process, all that is left is `average_gradients`' division.

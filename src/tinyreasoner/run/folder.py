@@ -19,6 +19,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, fields
 from itertools import takewhile
@@ -26,6 +27,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from filelock import FileLock, Timeout
 from tqdm import tqdm
 
 from ..errors import InputError
@@ -34,7 +36,7 @@ from ..model import TinyReasonerModel, checkpoint
 from ..paths import ROOT, SHIPPED_MODEL
 from . import distributed
 from .batches import QuestionSettings
-from .resuming import identity_of, read_training, refuse_changes
+from .resuming import identity_of, never_began, read_training, refuse_changes
 from .settings import flag, option
 
 LOGS = "metrics.jsonl", "evaluations.jsonl", "replies.jsonl"
@@ -87,6 +89,8 @@ class Run:
         self.writes = distributed.rank() == 0
         self.start_from = settings.init  # the checkpoint that holds the first weights, if any
         self.step = self.signal = self.tied_steps = 0
+        self.signalled = 0.0
+        self.lock = FileLock(self.folder / ".lock", is_singleton=True)
         self.saved: dict[str, Any] = {}
         self.identity, self.source = identity_of(asdict(settings)), source_version()
 
@@ -104,8 +108,7 @@ class Run:
             self.start_from = str(self.folder / "resume.pt")
             self.step, self.saved = training["step"], training["parts"]
             self.source = training.get("source", dict.fromkeys(self.source))  # that began the run
-        elif not settings.overwrite and any((self.folder / name).exists() for name in FILES):
-            raise InputError(f"{self.folder} holds a run: add --resume, --overwrite or a new --out")
+        self._refuse_to_replace()
         distributed.total(torch.zeros(1))  # no rank writes until all have looked
 
     def begin(self, model: TinyReasonerModel, **parts: Any) -> None:
@@ -140,6 +143,7 @@ class Run:
         """The end of a run. One that was stopped early leaves with its signal's status."""
         self._save()
         self.say(f"saved step {self.step} of {self.settings.steps} to {self.folder / 'model.pt'}")
+        self.lock.release(force=True)
         distributed.leave()
         if self.step < self.settings.steps:
             self.say("stopped early: to go on, add --resume to the same command, or rerun ./run.sh")
@@ -190,11 +194,25 @@ class Run:
             self.say(
                 f"warning: every group has been tied for {self.tied_steps} steps, so nothing is "
                 "being learnt. If the reward is near 1, try harder questions. If not, try more SFT "
-                "on such questions, a higher --group-size, or in RL --temperature or --noise-std."
+                "on such questions, a higher --group-size, or in RL --temperature or --noise-std. "
+                "If replies run out of room, raise --max-len."
             )
+
+    def _refuse_to_replace(self) -> None:
+        if self.settings.resume or self.settings.overwrite or never_began(self.folder):
+            return
+        if any((self.folder / name).exists() for name in FILES):
+            raise InputError(f"{self.folder} holds a run: add --resume, --overwrite or a new --out")
 
     def _open_folder(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
+        try:  # the system lets go of it if we die
+            self.lock.acquire(timeout=0)
+        except Timeout:
+            raise InputError(
+                f"another run is writing to {self.folder}: choose a new --out"
+            ) from None
+        self._refuse_to_replace()  # another may have come and gone since we looked
         self._save()
         for path in self._logs():  # steps after the checkpoint will be done, and logged, again
             with path.open("rb+") as file:
@@ -229,7 +247,10 @@ class Run:
             checkpoint.write_atomically(self.folder / "config.json", text.encode())
 
     def _note_signal(self, number: int, frame: object) -> None:
-        self.signal = number
+        # A second Ctrl-C stops the step in hand. A launcher's echo of the first comes sooner.
+        if self.signal and number == signal.SIGINT and time.monotonic() > self.signalled + 0.2:
+            raise KeyboardInterrupt
+        self.signal, self.signalled = number, time.monotonic()
         self.bar.disable = True  # Ctrl-C may have closed the pipe that it draws to
 
     def _diverged(self, what: str) -> InputError:

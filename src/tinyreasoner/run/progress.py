@@ -37,7 +37,7 @@ class Progress:
         else:  # the same questions for every seed, so that runs can be compared
             tasks = "operations" if settings.wordings == "basic" else settings.tasks
             source = replace(settings, tasks=tasks, wordings="held-out", seed=0)
-        self.examples = questions_to_score(source, QUESTIONS)
+        self.examples = questions_to_score(source, QUESTIONS)[0]
 
     def evaluate_the_start(self) -> None:
         if self.run.step == 0:  # a resumed run has logged it already

@@ -42,6 +42,17 @@ def read_training(folder: Path) -> dict[str, Any]:
     return training | {"identity": {flag(k): v for k, v in older.items()} | training["identity"]}
 
 
+def never_began(folder: Path) -> bool:
+    """Did its run stop in the first step? Then it has no weights that are not elsewhere too."""
+    try:
+        training = read_training(folder)
+    except InputError:
+        return False
+    start = Path(training["identity"]["--init"])
+    elsewhere = not start.name or (start.is_file() and start.resolve().parent != folder.resolve())
+    return training["step"] == 0 and elsewhere
+
+
 def refuse_changes(folder: Path, stored: dict[str, Any], now: dict[str, Any]) -> None:
     if stored["--extend"] and not now["--extend"]:
         raise InputError(

@@ -1,10 +1,12 @@
 """Each script's settings are a dataclass. This turns one into flags, and checks them early."""
 
 import argparse
-import math
 import os
+import re
 import runpy
-from collections.abc import Callable, Sequence
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import Field, dataclass, field, fields
 from typing import Any, ClassVar, TypeVar, get_args
 
@@ -21,7 +23,7 @@ def option(
     default: Any,
     help: str,
     low: float = 0,
-    high: float = math.inf,
+    high: float = 1e9,
     choices: Sequence[str] = (),
     topic: str = "",
 ) -> Any:
@@ -50,6 +52,9 @@ class CommonSettings:
     prompt_column: str = option("", "the column of questions, if not `prompt` or `question`")
     answer_column: str = option("", "the column of answers, if not `answer`")
     encoding: str = option("utf-8", "the encoding of --data")
+    decimal_mark: str = option(
+        "", "in --data, if its numbers do not show it", choices=("", ".", ",")
+    )
     extend: str = option("", "Python files that add tools, tasks or rewards, with commas between")
 
     max_len: int = option(512, "most tokens in a whole transcript", 4, 8192, topic="replies")
@@ -64,8 +69,12 @@ class CommonSettings:
             value, (low, high) = getattr(self, item.name), item.metadata["range"]
             if (choices := item.metadata["choices"]) and value not in choices:
                 raise InputError(f"{flag(item.name)} must be one of {', '.join(choices)}")
-            if type(value) in (int, float) and not (low <= value <= high and value < math.inf):
-                bounds = f"at least {low}" if high == math.inf else f"from {low} to {high}"
+            if type(value) in (int, float) and not low <= value <= high:
+                bounds = (
+                    f"at least {low}"
+                    if value < low and high == 1e9
+                    else f"from {low} to {high:.10g}"
+                )
                 raise InputError(f"{flag(item.name)} must be {bounds}, not {value}")
 
     @classmethod
@@ -104,7 +113,27 @@ class CommonSettings:
         present = [*(["cuda"] if gpus else []), "cpu", *gpus]
         if self.device not in ["auto", *present]:
             raise InputError(f"--device {self.device} is not here; there is {', '.join(present)}")
-        return torch.device(present[0] if self.device == "auto" else self.device)
+        device = torch.device(present[0] if self.device == "auto" else self.device)
+        if device.type == "cuda" and (cause := _why_unusable(device)):
+            if self.device != "auto":
+                raise InputError(
+                    f"--device {self.device} does not work ({cause}): try --device cpu"
+                )
+            print(f"using the CPU, since the GPU does not work ({cause})", file=sys.stderr)
+            return torch.device("cpu")
+        return device
+
+
+def _why_unusable(gpu: torch.device) -> str | None:
+    """Torch counts a card even if it, or its driver, is too old for this build. So try it."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # the error says it again
+            layer = torch.nn.LSTM(1, 1, device="meta").to_empty(device=gpu)
+            layer(torch.zeros(1, 1, device=gpu))[0].cpu()
+    except (RuntimeError, AssertionError, torch.cuda.DeferredCudaCallError) as error:
+        return str(error).strip().partition("\n")[0][:160]
+    return None
 
 
 Settings = TypeVar("Settings", bound=CommonSettings)
@@ -141,9 +170,30 @@ def run_command(
             if item.type is bool:
                 add(flag(item.name), action="store_true", help=about)
             elif isinstance(item.default, tuple):
-                add(item.name, nargs="*", default=(), help=about)
+                add(
+                    item.name,
+                    nargs="*",
+                    default=(),
+                    help=about,
+                    type=lambda text: text.lstrip("\0"),
+                )
             else:
                 about += "" if item.default in ("", None) else f" (default: {item.default})"
                 add(flag(item.name), type=type_of(item), choices=choices, help=about)
+    words = sys.argv[1:]
+    if hasattr(settings, "question"):
+        words = list(
+            _questions_marked(words, {flag(f.name) for f in fields(settings) if f.type is not bool})
+        )
     with one_line_errors():
-        main(settings.from_flags(vars(parser.parse_intermixed_args())))
+        main(settings.from_flags(vars(parser.parse_intermixed_args(words))))
+
+
+def _questions_marked(words: list[str], flags_with_values: set[str]) -> Iterator[str]:
+    """To argparse `-5+3` is an unknown flag, even after `--`. A NUL in front hides its dash."""
+    for at, word in enumerate(words):
+        if word == "--":
+            yield from ("\0" + text for text in words[at + 1 :])
+            return
+        is_value = at and words[at - 1] in flags_with_values
+        yield "\0" + word if re.match(r"-(?!h$|-[a-z])", word) and not is_value else word

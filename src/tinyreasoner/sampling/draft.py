@@ -9,10 +9,11 @@ from torch import Tensor
 
 from ..capabilities import Tools
 from ..example import Example
+from ..lookalikes import unreadable
 from ..rollout import Call, Rollout
 from ..tasks import call_limit, tools_for
 from ..tasks.refusals import apologies
-from ..tokenizer import ANSWER_MARKER, EOS, PAD, STOP, TOOL_OF, CharTokenizer
+from ..tokenizer import ANSWER_MARKER, EOS, PAD, STOP, TOOL_OF, UNK, CharTokenizer
 from ..transcript import CALL, RESULT, WORDS, place_after, places
 
 
@@ -39,6 +40,8 @@ class Draft:
         self.waiting = deque(rules.prefix)  # tokens to read in place of sampled ones
         self.place, self.call_start = WORDS, 0
         self.finish = "prompt_too_long" if self.start >= rules.max_len else ""
+        if UNK in self.ids and unreadable(example.prompt):
+            self.finish = "unreadable"
 
     def advance(self, sampled: int, log_prob: float) -> int:
         """Add one token and return it: the sampled one, unless a result or a prefix is waiting."""

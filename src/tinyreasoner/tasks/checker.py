@@ -1,6 +1,7 @@
 """The one strict answer checker. It compares text, and never evaluates any.
 
 a number        any equal number that is fully worked out: 4.5 or 9/2, but not 18/4 or 4+0.5
+a long decimal  of ten or more digits: any that rounds to it, as 1/3 does to 0.3333333333
 several roots   the same numbers, in any order
 an expression   the same terms and factors, in any order: the form counts
 anything else   the same text
@@ -11,6 +12,7 @@ from fractions import Fraction
 
 MAX_ANSWER = 1000
 _NUMBER = re.compile(r"-?(?:\d+(?:\.\d*)?|\.\d+|\d+/0*[1-9]\d*)", re.ASCII)
+_THOUSANDS = re.compile(r"(?<![\d.,(])[1-9]\d{0,2}(?:,\d{3})+(?![\d)]|,\d)", re.ASCII)
 _EXPRESSION = re.compile(r"(?:[-+*/^(),.\d ]|\b[A-Za-z]\b|sqrt|sin|cos|tan|exp|log|pi)+", re.ASCII)
 
 
@@ -20,13 +22,34 @@ def check_answer(given: str | None, expected: str) -> bool:
         return False
     if given == expected and not _NUMBER.fullmatch(given):
         return True
-    parts, wanted = ([part.strip() for part in text.split(",")] for text in (given, expected))
+    parts, wanted = _parts(given), _parts(expected)
     if all(map(_NUMBER.fullmatch, wanted)):
-        worked_out = all(map(_is_worked_out, parts))
-        return worked_out and sorted(map(Fraction, parts)) == sorted(map(Fraction, wanted))
+        if len(parts) != len(wanted) or not all(map(_is_worked_out, parts)):
+            return False
+        return all(map(_is_close, sorted(parts, key=Fraction), sorted(wanted, key=Fraction)))
     if _EXPRESSION.fullmatch(given) and _EXPRESSION.fullmatch(expected):
-        return sorted(map(_in_order, parts)) == sorted(map(_in_order, wanted))
+        ours, theirs = (list(map(_in_order, texts)) for texts in (parts, wanted))
+        bare_roots = all(part.count("(") == part.count(")") for part in wanted)  # and not (1, 2)
+        return sorted(ours) == sorted(theirs) if bare_roots else ours == theirs
     return False
+
+
+def _parts(text: str) -> list[str]:
+    """Split at commas, but not those of 1,000."""
+    return [
+        part.strip() for part in _THOUSANDS.sub(lambda m: m[0].replace(",", ""), text).split(",")
+    ]
+
+
+def _is_close(given: str, key: str) -> bool:
+    """Equal, unless the key is so long that a computer has probably rounded it."""
+    gap, figures = abs(Fraction(given) - Fraction(key)), len(key.replace(".", "").lstrip("-0"))
+    if "." not in key or figures < 10:
+        return gap == 0
+    # A float's last digits are noise, as in 0.30000000000000004. That excuses only a short answer.
+    noisy = 15 <= figures <= 17 and sum(map(str.isdigit, given)) <= 10
+    last_place = Fraction(1, 10 ** len(key.partition(".")[2]))
+    return gap < last_place or (noisy and gap < abs(Fraction(key)) / 10**12)
 
 
 def _is_worked_out(text: str) -> bool:

@@ -52,6 +52,7 @@ def _slots(writer: Writer, kind: str, wording: str) -> dict[str, Number]:
         if units[0] == units[1]:
             raise BadDraw
         old, new = units[0][kind == "convert" and a.value > 1], units[1][1]
+        a = Number(a.plain, a.plain) if "{a}{u}" in wording else a
         return {"a": a, "u": Number(old, old), "w": Number(new, new)}
     if "round" in kind:
         words, places = writer.line("place value").split("/")

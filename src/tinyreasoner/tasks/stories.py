@@ -20,6 +20,7 @@ from .writer import Writer, uncapitalize
 
 THOUGHTS = {"+": "Add", "-": "Subtract", "*": "Multiply", "/": "Divide"}
 NUMBER_SLOT = re.compile(r"\{([a-f])(?::(\w+))?\}")
+TOUCHING = re.compile(r"(?<=[/a-z]\{)[a-f](?=[:}])|(?<=\{)[a-f](?=(?::\w+)?\}[/a-z])")
 PRONOUNS = {"he": ("he", "him", "his"), "she": ("she", "her", "her")}
 
 
@@ -42,7 +43,7 @@ def demonstrate(writer: Writer, plot: Plot) -> Example:
     forms = dict(NUMBER_SLOT.findall(text))  # in the order of the telling
     in_fractions = bool(re.search("fraction|mixed|simplify|}/{", text + plot.steps[-1]))
     numbers = story_numbers.draw(writer, forms, plot.steps, any_share=in_fractions)
-    for name in re.findall(r"(?<=\{)[a-f](?=[:\w]*\}/\{)|(?<=\}/\{)[a-f]", text):  # not "six/8"
+    for name in TOUCHING.findall(text):  # nobody writes "six/8" or "sixcm"
         numbers[name] = numbers[name]._replace(shown=numbers[name].plain)
     story = writer.question(NUMBER_SLOT.sub(r"{\1}", text), **_cast(writer), **numbers)
     story = (

@@ -1,0 +1,44 @@
+"""A user's completions, before SFT imitates them. It would learn a careless one just as well."""
+
+import re
+
+from ..capabilities import dispatch_capability
+from ..datafiles.answers import key_in
+from ..example import Example
+from ..tasks import task_named, tools_for
+from ..tasks.refusals import apologies
+from ..tokenizer import ANSWER_MARKER
+
+STOP = re.escape("[CAPABILITY_STOP]")
+CALL = re.compile(rf"\[(SYMPY|DEFINE|TOOL_\d)\](.*?){STOP}(.*?){STOP}", re.DOTALL)
+
+
+def with_marker(row: Example) -> Example:
+    """End a completion with `Answer:`, if it has none and its answer is plain."""
+    reply = row.completion.removesuffix("[EOS]").rstrip()
+    if not (reply and row.answer) or ANSWER_MARKER in CALL.sub("", reply) or _apologises(reply):
+        return row
+    calls, stop, words = reply.rpartition("[CAPABILITY_STOP]")
+    # A bare value gives way to the answer. Working stays, without GSM8K's notes for a calculator.
+    working = re.sub("<<[^<>]*>>", "", words.rpartition("####")[0] if "####" in words else words)
+    working = "" if key_in(words) and not re.search("####|boxed", words) else working.strip()
+    ending = f"{working} {ANSWER_MARKER} {row.answer}".lstrip()
+    return row._replace(completion=calls + stop + ending)
+
+
+def fault(row: Example) -> str | None:
+    """Why imitating a row would teach the wrong thing, if it would."""
+    if row.is_text:
+        return None
+    words = CALL.sub("", row.completion).removesuffix("[EOS]")
+    if not (words.count(ANSWER_MARKER) == 1 or _apologises(words) or task_named(row.kind).verify):
+        return f"a completion that ends in neither one `{ANSWER_MARKER} 17` nor `{apologies()[0]}`"
+    own_tools = tools_for(row)  # which may have a state, or draw at random
+    for tool, payload, result in CALL.findall(row.completion):
+        if tool not in own_tools and dispatch_capability(tool, payload) != result:
+            return "a stored result that is not what the tool gives"
+    return None
+
+
+def _apologises(reply: str) -> bool:
+    return reply.rstrip().endswith(apologies())

@@ -1,0 +1,196 @@
+"""Files as other people publish them: each row is asked and graded rightly, or left out."""
+
+import json
+import os
+
+from tinyreasoner import InputError, dispatch_capability
+from tinyreasoner.datafiles import read_examples
+from tinyreasoner.run.batches import Batches, QuestionSettings
+from tinyreasoner.tasks import check_answer
+
+import pytest
+from conftest import run_main, run_script
+
+FACTS, ASKED = "Ines has 8 figs and picks 9 more.", "How many has she?"
+WHOLE = f"{FACTS} {ASKED}"
+CALL = "[SYMPY]8+9[CAPABILITY_STOP]17[CAPABILITY_STOP]"
+
+
+@pytest.fixture
+def written(tmp_path):
+    def write(*rows):
+        (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, rows)), "utf-8")
+        return str(tmp_path / "a.jsonl")
+
+    return write
+
+
+def turns(*said, keys=("role", "content")):
+    return [dict(zip(keys, turn)) for turn in said]
+
+
+SHARED = turns(("system", "Hi"), ("human", WHOLE), ("gpt", "17"), keys=("from", "value"))
+PARTS = [{"type": "text", "text": text} for text in (FACTS, ASKED)]
+
+
+@pytest.mark.parametrize(
+    ("row", "column", "answer_column"),
+    [
+        ({"Body": FACTS, "Question": ASKED, "Equation": "8+9", "Answer": 17.0}, "question", ""),
+        ({"context": FACTS, "question": WHOLE, "answer": "17 (figs)"}, "question", ""),
+        ({"Body": FACTS, "joined": WHOLE, "answer": 17}, "joined!", ""),
+        ({"instruction": FACTS, "input": ASKED, "output": "17", "text": "x"}, "instruction", ""),
+        ({"instruction": WHOLE, "input": "", "output": f"{CALL}Answer: 17"}, "instruction", ""),
+        ({"input": WHOLE, "output": "8 + 9 = 17\n#### 17"}, "input", ""),
+        ({"conversations": SHARED}, "conversations", ""),
+        ({"messages": turns(("user", PARTS)), "answer": [17.0]}, "messages", ""),
+        ({"prompt": turns(("user", WHOLE)), "reward_model": {"ground_truth": "17"}}, "prompt", ""),
+        ({"prompt": WHOLE, "meta": {"gold": 17}, "answer": 3}, "prompt", "meta.gold"),
+        ({"sQuestion": WHOLE, "lSolutions": [17.0]}, "sQuestion!", "lSolutions"),
+        (
+            {"Question": WHOLE.replace("8", "number0").replace("9", "number1")}
+            | {"Numbers": "8.0 9.0", "Answer": 17},
+            "Question",
+            "",
+        ),
+    ],
+)
+def test_layouts(written, row, column, answer_column):
+    """With or without naming the column, unless it ends in `!`."""
+    for named in {column.rstrip("!"), "" if "!" not in column else column[:-1]}:
+        (example,), _ = read_examples(written(row), named, answer_column)
+        assert example.prompt == WHOLE and check_answer("17", example.answer)
+
+
+@pytest.mark.parametrize(
+    "case",
+    r"""
+    7 (stamps) -> 7 ; 8 cm -> 8 ; 8cm -> 8 ; 3.5 m -> 3.5 ; 20 square yards -> 20 ; 9 months -> 9
+    60 km/h -> 60 ; 12 cm² -> 12 ; 45° -> 45 ; $4.50 each -> 4.50 ; 2 1/4 cups -> 9/4 ; 31. -> 31
+    \frac{2}{5} -> 2/5 ; -\dfrac25 -> -2/5 ; $\frac{-2}{5}$ -> -2/5 ; 1\frac{1}{2} -> 3/2
+    So 3+4 is \boxed{7}. -> 7 ; \boxed{\frac{1}{8}} -> 1/8 ; 5\text{ feet} -> 5 ; \$3 -> 3
+    y^{3}-2y -> y**3 - 2*y ; 2\sqrt{3} -> 2*sqrt(3) ; \frac{\sqrt{3}}{2} -> sqrt(3)/2 ; 9\pi -> 9*pi
+    n = 6 -> 6 ; x=-1/2 -> -1/2 ; x = 3, x = -3 -> -3, 3 ; x = 1 or x = 4 -> 1, 4 ; x = ±2 -> -2, 2
+    Yes -> True ; no. -> False ; MMXXVI -> MMXXVI ; avoiding waste -> avoiding waste ; 0x1F -> 0x1F
+    3*cos(3*x) -> 3*cos(3*x) ; -1 + E -> -1 + E ; 2*x*y - 1 -> 2*x*y - 1 ; 1{,}234{,}567 -> 1234567
+    """.strip()
+    .replace("\n", ";")
+    .split(";"),
+)
+def test_an_answer_is_read_as_its_value(written, case):
+    cell, reply = map(str.strip, case.split("->"))
+    (example,), _ = read_examples(written({"prompt": "q", "answer": cell}))
+    assert check_answer(reply, example.answer), example.answer
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["3*4 = 12. The answer is 12.", "25%", "25 percent", "3 million", "2 dozen", "2 thirds", "5 k"]
+    + [
+        "4 or 5",
+        "x = 1, y = 2",
+        "y = 2x + 1",
+        "3 hours 20 minutes",
+        r"\binom{5}{2}",
+        "3+4",
+        [1, 2],
+    ],
+)
+def test_an_answer_in_doubt_is_none(written, cell):
+    (example,), _ = read_examples(written({"prompt": "q", "answer": cell}))
+    assert example.answer == "" and example.fault
+
+
+def test_a_gloss_with_a_digit_is_an_answer(written):
+    gloss = dispatch_capability("DEFINE", "century")
+    (example,), _ = read_examples(written({"prompt": "q", "answer": gloss}))
+    assert example.answer == gloss and "100" in gloss
+
+
+def test_rows_that_cannot_be_asked_or_graded_are_counted_and_not_scored(written, capsys):
+    chat = turns(("user", "1+1"), ("assistant", "2"), ("user", "And 1 more?"))
+    path = written(
+        {"prompt": "What is 2+3?", "answer": 5, "kind": "a\x1b[2J"},
+        {"prompt": "What is 123456789 times 987654321?", "answer": 1},  # no room for its reply
+        {"prompt": chat, "answer": 3},
+        {"prompt": "Add number0 and number1.", "answer": 3},
+        {"prompt": "What is 7 ‰ of 3000?", "answer": 21},
+        {"prompt": "Half as a share?", "answer": "50%"},
+        {"prompt": "Which is odd?", "options": ["2", "3"], "answer": "B"},
+        {"prompt": "Add 1 and 2. " * 9, "answer": 3},
+    )
+    run_main("evaluate.py", "--data", path, "--max-len", 50, "--json")
+    report = json.loads(capsys.readouterr().out)
+    assert (report["n"], report["accuracy"], report["out_of_room"]) == (2, 0.5, 1)
+    assert list(report["left_out"].values()) == [1] * 6
+    run_main("evaluate.py", "--data", path, "--max-len", 50)
+    printed = capsys.readouterr().out
+    assert "covers 2 of 8 rows" in printed and "1 replies ran out" in printed
+    assert "\x1b" not in printed
+
+
+def test_no_known_column_of_answers_names_the_flag(written):
+    with pytest.raises(SystemExit, match="--answer-column.*'Solution'"):
+        run_main("evaluate.py", "--data", written({"question": "1+1", "Solution": 2}))
+
+
+def test_the_models_own_replies_are_never_the_key(written, tmp_path, capsys):
+    rows = tmp_path / "rows.jsonl"
+    run_main(
+        "evaluate.py", "--data", written({"prompt": "What is 2+3?", "answer": 6}), "--rows", rows
+    )
+    assert read_examples(rows)[0][0].answer == "6"
+    capsys.readouterr()
+    run_main("sample.py", "--json", "What is 2+3?")
+    assert read_examples(written(json.loads(capsys.readouterr().out)))[0][0].answer == ""
+
+
+def test_rows_replaces_only_its_own_kind(tmp_path):
+    for name, contents in [("a.pt", b"PK\x03\x04"), ("a.jsonl", b'{"prompt": "a", "answer": 1}\n')]:
+        (tmp_path / name).write_bytes(contents)
+        with pytest.raises(SystemExit, match="would overwrite"):
+            run_main("evaluate.py", "--count", 1, "--rows", tmp_path / name)
+        assert (tmp_path / name).read_bytes() == contents
+    for count in (2, 1):
+        run_main("evaluate.py", "--count", count, "--rows", tmp_path / "rows.jsonl")
+    assert len((tmp_path / "rows.jsonl").read_bytes().splitlines()) == 1
+
+
+def to_imitate(path):
+    return [row.completion for row in Batches(QuestionSettings(data=path), "", 1, True).rows]
+
+
+@pytest.mark.parametrize(
+    ("row", "learnt"),
+    [
+        ({"completion": "17"}, "Answer: 17"),
+        ({"completion": f"{CALL}17[EOS]"}, f"{CALL}Answer: 17"),
+        ({"completion": CALL, "answer": 17}, f"{CALL}Answer: 17"),
+        ({"completion": "Add them.", "answer": 17}, "Add them. Answer: 17"),
+        ({"answer": "8+9=<<8+9=17>>17\n#### 17"}, "8+9=17 Answer: 17"),
+        ({"completion": "Sorry, I cannot work that out."}, "Sorry, I cannot work that out."),
+        ({"completion": f"{CALL}Answer: 17[EOS]", "answer": 17}, f"{CALL}Answer: 17[EOS]"),
+    ],
+)
+def test_a_plain_answer_gets_its_marker(written, row, learnt):
+    assert to_imitate(written({"prompt": WHOLE} | row)) == [learnt]
+
+
+@pytest.mark.parametrize(
+    ("completion", "cause"),
+    [("She has 17 figs.", "`Answer: 17` nor `Sorry"), ("Answer: 1 Answer: 2", "neither one")]
+    + [(CALL.replace("17", "17.0") + "Answer: 17", "not what the tool gives")],
+)
+def test_a_completion_that_would_teach_the_wrong_thing_is_refused(written, completion, cause):
+    with pytest.raises(InputError, match=cause):
+        to_imitate(written({"prompt": WHOLE, "completion": completion}))
+
+
+def test_every_piped_question_gets_its_line():
+    lines = ["20 ➗ 5", "9 ‰ of 4000", "1+" * 10**6, "What is 2+3? 😊"]
+    env = os.environ | {"PYTHONUTF8": "1"}
+    result = run_script("sample.py", "--json", input="\n".join(lines), env=env)
+    replies = list(map(json.loads, result.stdout.splitlines()))
+    assert [reply["answer"] for reply in replies] == ["4", None, None, "5"]
+    assert "‰" in replies[1]["cause"] and "--max-len" in replies[2]["cause"]
+    assert len(result.stdout) < 30_000
