@@ -11,11 +11,12 @@ import pytest
 import torch
 
 FORMATS = Path(__file__).parent / "formats"
+EXPECTED = {1: -4.25478, 2: -2.85775}  # a log-probability, as the code that wrote each file gave it
 
 
 def test_round_trip(model, tmp_path):
     checkpoint.save(tmp_path / "model.pt", model)
-    assert torch.load(tmp_path / "model.pt", weights_only=True)["format_version"] == 1
+    assert torch.load(tmp_path / "model.pt", weights_only=True)["format_version"] == 2
     torch.testing.assert_close(load(tmp_path / "model.pt")[0].state_dict(), model.state_dict())
 
 
@@ -24,8 +25,9 @@ def test_a_stored_run_of_each_format_opens_and_resumes(version, tmp_path):
     shutil.copy(FORMATS / str(version) / "resume.pt", tmp_path)
     model, _ = load(tmp_path / "resume.pt")
     logits, _ = model(torch.tensor([[1, 30, 31, 2, 30]]))
-    assert logits[0, -1, 31].item() == pytest.approx(-4.25478, abs=1e-4)
+    assert logits[0, -1, 31].item() == pytest.approx(EXPECTED[version], abs=1e-4)
     flags = {"steps": 4, "batch_size": 2, "hidden_size": 2, "wordings": "basic", "device": "cpu"}
+    flags |= {"two_way": True, "layers": 1} if version == 2 else {}
     train_sft.main(train_sft.Settings(out=str(tmp_path), resume=True, **flags))
     assert checkpoint.read(tmp_path / "resume.pt")["training"]["step"] == 4
 

@@ -245,3 +245,17 @@ def test_noisy_rollouts_on_a_gpu_replay_as_on_the_cpu():
         gradients.append([g.cpu() for g in torch.autograd.grad(loss, list(model.parameters()))])
     assert trust.what_ran() == trust.FAST
     torch.testing.assert_close(*gradients, atol=1e-5, rtol=1e-3)
+
+
+@needs_gpu
+def test_a_capture_that_fails_leaves_the_gpu_usable():
+    code = """
+import torch
+from tinyreasoner.sampling.graph import record
+x = torch.ones(1, device="cuda")
+try:
+    record(lambda: x.item(), x.device)
+except RuntimeError:
+    print(torch.rand(3, device="cuda").sum().item() < 3)
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "True\n"

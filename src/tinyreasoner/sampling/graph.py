@@ -77,8 +77,13 @@ def record(work: Callable[[], None], device: torch.device) -> Callable[[], objec
     # The outer `with` gives the caller's stream back even after a failure. "thread_local" lets
     # another thread, such as NCCL's watchdog, use the GPU meanwhile.
     recording = torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local")
-    with torch.cuda.stream(stream), recording:
-        work()
+    spare = (generator := torch.cuda.default_generators[device.index]).clone_state()
+    try:
+        with torch.cuda.stream(stream), recording:
+            work()
+    except Exception:
+        generator.graphsafe_set_state(spare)  # or it would think that it is still being recorded
+        raise
     return graph.replay
 
 
