@@ -50,6 +50,7 @@ def sympy(payload):
     convert(10,cm,inches) -> 3.937007874 ; convert(1,US gallon,cups) -> 16
     convert(1,lb,oz) -> 16 ; convert(1,cup,oz) -> 8 ; convert(5,km,metres) -> 5000
     convert(212,F,degrees celsius) -> 100 ; convert(2,years,weeks) -> 104
+    ceil(4.1) -> 5 ; floor(-4.1) -> -5 ; convert(2,sq yd,sq ft) -> 18
     convert(1,year,days) -> 365 ; convert(1,stone,lbs) -> 14 ; convert(1,tbsp,tsp) -> 3
     """.strip()
     .replace("\n", ";")
@@ -110,7 +111,7 @@ def test_bad_payloads_give_a_short_error_without_the_deadline(payload):
         "not real": "subs(sqrt(x),x=-1); integrate(sqrt(x),-4,0)",
         "too large": "subs(2^x,x=10^50); round(1,10^9)",
         "no limit": "limit(1/x,0); limit(abs(x)/x,x,0); limit(sin(x),oo)",
-        "cannot convert": "convert(1,kg,m); convert(1,month,days); convert(5,dollars,euros)",
+        "cannot convert": "convert(1,kg,m); convert(1,month,days); convert(5,dollars,euros); convert(5k,m,km)",
     }.items(),
 )
 def test_an_error_names_its_cause(cause, payloads):

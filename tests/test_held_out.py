@@ -62,7 +62,7 @@ def test_no_scene_is_shared():
             for question in forms([plot.question])
         }
 
-    folders = "stories", "variations", "everyday"
+    folders = "stories", "variations", "everyday", "oddments"
     held_out = told(plot for folder in folders for plot in scenes.plots(folder, True))
     for folder in folders:
         assert not held_out & told(scenes.plots(folder, False) + scenes.plots(f"reserve/{folder}"))

@@ -104,9 +104,9 @@ def test_refusals_send_a_failed_call_only_once():
         assert all(result.startswith("error") for _, result in calls(example))
 
 
-@pytest.mark.parametrize("folder", ["stories", "variations", "everyday", *RESERVED_SCENES])
+@pytest.mark.parametrize("folder", ["stories", "variations", "everyday", "oddments", *RESERVED_SCENES])
 def test_every_story_can_be_told(folder):
-    assert len(scenes.plots(folder)) > 1000
+    assert len(scenes.plots(folder)) > (100 if folder == "oddments" else 1000)
     for plot in scenes.plots(folder):
         for seed in range(10):
             try:

@@ -54,6 +54,7 @@ FAMILIES: dict[str, Task | tuple] = {  # a plain tuple is a Task's first fields
     "refusals": Task(refusals.make, 4),
     "variations": Task(stories.make_variation, 30),
     "everyday": Task(stories.make_everyday, 40),
+    "oddments": Task(stories.make_oddment, 3),
     "fractions": Task(operations.make_fractions, 4),
     "measures": Task(measures.make, 14),
     "functions": Task(functions.make, 8),

@@ -38,6 +38,11 @@ def make_everyday(writer: Writer) -> Example:
     return demonstrate(writer, pick_plot(writer, "everyday"))
 
 
+def make_oddment(writer: Writer) -> Example:
+    """What is asked less often: rounding up, feet and inches, ratios, surface areas."""
+    return demonstrate(writer, pick_plot(writer, "oddments"))
+
+
 def demonstrate(writer: Writer, plot: Plot) -> Example:
     text = _tell(writer, plot)
     forms = dict(NUMBER_SLOT.findall(text))  # in the order of the telling

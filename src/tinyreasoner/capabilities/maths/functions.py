@@ -47,6 +47,8 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "mean": lambda *numbers: sympy.Add(*numbers) / len(numbers),
     "mod": modulo,
     "round": rounded,
+    "floor": sympy.floor,
+    "ceil": sympy.ceiling,
     "decimal": as_decimal,
     "sqrt": lambda x: power(x, sympy.Rational(1, 2)),
     "cbrt": lambda x: power(x, sympy.Rational(1, 3)),

@@ -12,6 +12,7 @@ SIZES = {
     "length": "0.001 millimeter mm; 0.01 centimeter cm; 0.1 decimeter dm; 1 meter m;"
     "1000 kilometer km k; 0.0254 inch inches in; 0.3048 foot feet ft; 0.9144 yard yd;"
     "1609.344 mile mi",
+    "area": "0.0001 sqcm; 1 sqm; 1000000 sqkm; 0.00064516 sqin; 0.09290304 sqft; 0.83612736 sqyd",
     "mass": "0.001 milligram mg; 1 gram g; 1000 kilogram kilo kg; 1000000 tonne;"
     "28.349523125 ounce oz; 453.59237 pound lb; 6350.29318 stone st",
     "volume": "1 milliliter ml; 10 centiliter cl; 100 deciliter dl; 1000 liter l;"
@@ -34,7 +35,7 @@ UNITS = {
 
 
 def convert(amount: Expr, unit: str, wanted: str) -> Expr:
-    for kind in reversed(UNITS):  # so that a year is 52 weeks
+    for kind in reversed(UNITS) if amount.is_number else ():  # so that a year is 52 weeks
         if (old := _find(unit, kind)) and (new := _find(wanted, kind)):
             value = checked((amount - old[1]) * old[0] / new[0] + new[1])
             return value if not value.is_Rational or value.q <= 60 else as_decimal(value)
