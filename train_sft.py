@@ -30,7 +30,7 @@ class Settings(ExtraSettings):
     out: str = option("runs/sft", "the run's folder")
     init: str = option("", "the checkpoint to start from, if not random weights")
     steps: int = option(400, "updates in all", low=1)
-    learning_rate: float = option(4e-3, "the rate at its peak")
+    learning_rate: float = option(4e-3, "the rate at its peak", high=1e30)
     momentum: float = option(0.95, "Muon's", high=0.99)
     warm_up: int = option(20, "steps over which the rate rises to its peak")
 

@@ -228,6 +228,7 @@ def expert_source(settings: Settings) -> QuestionSettings:
         else ("tasks", "wordings")
     )
     given = {name: getattr(settings, name) for name in ("seed", "max_len", "max_calls", *own)}
+    given |= {"tasks": settings.expert_tasks} if settings.expert_tasks else {}
     return QuestionSettings(data=settings.expert_data, **given)
 
 

@@ -14,10 +14,12 @@
 #define __shared__ static
 #define __align__(bytes)
 #define __launch_bounds__(threads, blocks)
-#define __syncthreads() pthread_barrier_wait(&barrier)
+#define __syncthreads() pthread_barrier_wait(&barriers[barriers_passed++ % 2])
 
 static thread_local struct { unsigned x; } blockIdx, blockDim, threadIdx;
-static pthread_barrier_t barrier;
+// With one barrier, ThreadSanitizer would credit a slow thread with a fast one's next arrival.
+static pthread_barrier_t barriers[2];
+static thread_local unsigned barriers_passed;
 
 #ifdef WIDTH
 #include "sequence.cu"
@@ -39,7 +41,7 @@ void run(void (*kernel)(Types...), unsigned blocks, unsigned threads, void** arg
         blockDim.x = threads, blockIdx.x = block, threadIdx.x = thread;
         call(kernel, arguments, std::index_sequence_for<Types...>{});
     };
-    pthread_barrier_init(&barrier, nullptr, threads);
+    for (auto& barrier : barriers) pthread_barrier_init(&barrier, nullptr, threads);
     for (unsigned block = 0; block < blocks; block++) {
         std::vector<std::thread> running;
         for (unsigned thread = 0; thread < threads; thread++)
@@ -50,7 +52,7 @@ void run(void (*kernel)(Types...), unsigned blocks, unsigned threads, void** arg
 #endif
         for (auto& thread : running) thread.join();
     }
-    pthread_barrier_destroy(&barrier);
+    for (auto& barrier : barriers) pthread_barrier_destroy(&barrier);
 }
 
 extern "C" void launch(const char* name, unsigned blocks, unsigned threads, void** arguments) {

@@ -111,7 +111,8 @@ def test_bad_payloads_give_a_short_error_without_the_deadline(payload):
         "not real": "subs(sqrt(x),x=-1); integrate(sqrt(x),-4,0)",
         "too large": "subs(2^x,x=10^50); round(1,10^9)",
         "no limit": "limit(1/x,0); limit(abs(x)/x,x,0); limit(sin(x),oo)",
-        "cannot convert": "convert(1,kg,m); convert(1,month,days); convert(5,dollars,euros); convert(5k,m,km)",
+        "cannot convert": "convert(1,kg,m); convert(1,month,days); "
+        "convert(5,dollars,euros); convert(5k,m,km)",
     }.items(),
 )
 def test_an_error_names_its_cause(cause, payloads):

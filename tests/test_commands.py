@@ -2,10 +2,11 @@ import json
 
 import evaluate
 from tinyreasoner import Sampler
-from tinyreasoner.evaluation import accuracy
+from tinyreasoner.evaluation import accuracy, honesty
 from tinyreasoner.run import display
 
 import pytest
+import torch
 from conftest import run_main, run_script
 
 
@@ -13,7 +14,8 @@ def test_the_shipped_model_uses_both_tools(tmp_path):
     questions = "What is the sum of 10 and 20?", "What is the definition of apple?"
     result = run_script("sample.py", "--json", *questions, cwd=tmp_path)
     total, apple = map(json.loads, result.stdout.splitlines())
-    assert list(total) == ["prompt", "answer", "calls", "text", "finish"]
+    assert list(total) == ["prompt", "answer", "calls", "text", "finish", "confidence", "unsure"]
+    assert total["confidence"] > 0.9 and total["unsure"] is False
     assert total["calls"] == [{"tool": "SYMPY", "payload": "10+20", "result": "30"}]
     assert (total["answer"], total["finish"]) == ("30", "eos")
     assert apple["calls"][0]["tool"] == "DEFINE" and apple["answer"].startswith("fruit with red")
@@ -23,16 +25,31 @@ def test_a_pipe_is_read_a_question_a_line():
     result = run_script("sample.py", "--json", input=f"\ufeff6 × 7\r\n\n日本\n{'x' * 600}\n")
     first, second, third = map(json.loads, result.stdout.splitlines())
     assert (first["answer"], second["prompt"], third["finish"]) == ("42", "日本", "prompt_too_long")
-    assert result.stderr.count("warning") == 1
+    assert (second["answer"], second["finish"]) == (None, "unreadable") and "日" in second["cause"]
 
 
 def test_calls_and_results_stand_apart(tokenizer, scripted):
     rollout = scripted("q", "So: [SYMPY]6*7[CAPABILITY_STOP]___Answer: 42[EOS]")
+    rollout.log_probs = torch.zeros_like(rollout.log_probs)
     assert display.render(rollout, tokenizer, False) == "So: [SYMPY] 6*7 -> 42\nAnswer: 42"
     coloured = display.render(rollout, tokenizer, True)
     assert (
         f"{display.CYAN}[SYMPY] 6*7{display.PLAIN} -> {display.YELLOW}42{display.PLAIN}" in coloured
     )
+
+
+def test_the_least_likely_token_decides_whether_a_reply_is_sure(tokenizer, scripted):
+    def reply(text, least):
+        rollout = scripted("q", f"{text}[EOS]")
+        rollout.log_probs = torch.tensor([0.99, least, 0.98]).log()
+        return rollout
+
+    sure, doubtful, junk = reply("Answer: 1", 0.97), reply("Answer: 1", 0.4), reply("Hm", 0.97)
+    refusal = reply("Sorry, I cannot work that out.", 0.97)
+    assert [r.unsure for r in (sure, doubtful, junk, refusal)] == [False, True, True, False]
+    assert display.render(doubtful, tokenizer, False) == "Answer: 1  (unsure: confidence 40%)"
+    found = honesty([sure, sure, doubtful, junk, refusal], [True, False, False, False, False])
+    assert (found["share"], found["accuracy"], found["wrong_and_unmarked"]) == (0.4, 0.5, 0.4)
 
 
 @pytest.mark.parametrize(

@@ -98,7 +98,7 @@ def test_a_row_gets_the_rules_of_its_kind(ending, extension, tmp_path, capsys):
 def test_info_is_plain_data(tmp_path):
     row = '{"prompt": "q", "info": {"a": [1, 2.5, "x", true, null]}}\n{"prompt": "q"}'
     (tmp_path / "a.jsonl").write_text(row, encoding="utf-8")
-    first, second = read_examples(tmp_path / "a.jsonl")
+    (first, second), _ = read_examples(tmp_path / "a.jsonl")
     assert repr(first.info) == "{'a': [1, 2.5, 'x', True, None]}" and second.info is None
 
 

@@ -88,6 +88,10 @@ def test_an_answer_is_read_as_its_value(written, case):
     ["3*4 = 12. The answer is 12.", "25%", "25 percent", "3 million", "2 dozen", "2 thirds", "5 k"]
     + [
         "4 or 5",
+        "NaN",
+        "N/A",
+        "#REF!",
+        "-",
         "x = 1, y = 2",
         "y = 2x + 1",
         "3 hours 20 minutes",

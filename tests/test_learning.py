@@ -51,7 +51,7 @@ def test_the_kl_term_pulls_towards_the_reference(model, scripted):
     def distance_after_a_step(kl_weight):
         moved, settings = copy.deepcopy(model), grpo("out", kl_weight=kl_weight)
         train_grpo.backward(moved, reference, rollouts, torch.tensor([1.0, -1.0]), settings)
-        torch.optim.SGD(moved.parameters(), lr=0.02).step()
+        torch.optim.SGD(moved.parameters(), lr=0.002 if model.think else 0.02).step()
         return kl_estimate(replay(moved, rollouts), replay(reference, rollouts)).sum().item()
 
     free, pulled, pulled_harder = map(distance_after_a_step, (0, 0.5, 1))

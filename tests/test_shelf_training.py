@@ -128,6 +128,7 @@ def test_the_prompt_classifier_tells_prompts_apart(model, tokenizer):
         ({"lam": 0.9}, "--lam does nothing"),
         ({"algorithm": "dr-grpo", "kl": "k2"}, "--kl does nothing"),
         ({"expert_data": "a.jsonl"}, "--expert-data does nothing"),
+        ({"expert_tasks": "stories"}, "--expert-tasks does nothing"),
         ({"kl_target": 0.1}, "needs --kl-as reward"),
         ({"group_size": 1}, "--group-size must be at least 2"),
         ({"dual_clip": 0.5}, "--dual-clip must be above 1"),
@@ -136,6 +137,14 @@ def test_the_prompt_classifier_tells_prompts_apart(model, tokenizer):
 def test_settings_that_cannot_work_are_refused_by_name(given, message):
     with pytest.raises(InputError, match=message):
         algorithms.Settings.from_flags(given)
+
+
+def test_demonstrations_may_be_of_other_families_than_the_questions():
+    given = {"algorithm": "mix", "tasks": "signs"}
+    for more, expected in ({}, "signs"), ({"expert_tasks": "stories"}, "stories"):
+        assert (
+            train_rl.expert_source(algorithms.Settings.from_flags(given | more)).tasks == expected
+        )
 
 
 @pytest.mark.parametrize("algorithm", algorithms.ALGORITHMS)

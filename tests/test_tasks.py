@@ -104,7 +104,9 @@ def test_refusals_send_a_failed_call_only_once():
         assert all(result.startswith("error") for _, result in calls(example))
 
 
-@pytest.mark.parametrize("folder", ["stories", "variations", "everyday", "oddments", *RESERVED_SCENES])
+@pytest.mark.parametrize(
+    "folder", ["stories", "variations", "everyday", "oddments", *RESERVED_SCENES]
+)
 def test_every_story_can_be_told(folder):
     assert len(scenes.plots(folder)) > (100 if folder == "oddments" else 1000)
     for plot in scenes.plots(folder):
@@ -115,9 +117,10 @@ def test_every_story_can_be_told(folder):
             except BadDraw:
                 example = None
         assert example and "{" not in example.prompt, plot
+        steps = [step for step in plot.steps if "decimal" not in step]
         has_formula = not all(story_numbers.split(step)[0] for step in plot.steps)
         assert has_formula or Fraction(example.answer) > 0, plot
-        assert len([c for c in calls(example) if "decimal" not in c[0]]) == len(plot.steps)
+        assert len([c for c in calls(example) if "decimal" not in c[0]]) == len(steps)
 
 
 @pytest.mark.parametrize("folder", ["stories", "variations"])

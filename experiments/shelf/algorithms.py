@@ -71,6 +71,7 @@ class Settings(GroupSettings):
     expert_weight: float = option(0.0, "mu: the share of the loss that is SFT", high=1, topic="MIX")
     expert_ratio: float = option(0.1, "share of a batch that is demonstrations", 0.001, 0.99)
     expert_data: str = option("", "a file of demonstrations, if not generated ones")
+    expert_tasks: str = option("", "families to demonstrate, if not those of --tasks")
 
     clean_replay: bool = option(False, "leave the noise out of the update: a bias", topic="noise")
     noise_shape: str = option("even", "see shelf/exploration.py", choices=tuple(NOISE_SHAPES))
@@ -129,7 +130,11 @@ class Settings(GroupSettings):
             ("kl_times_ratio", self.kl_as == "loss", "--kl-as loss"),
             ("kl_target", self.kl_as == "reward", "--kl-as reward"),
             ("kl_horizon", self.kl_target > 0, "--kl-target"),
-            ("expert_ratio expert_data", self.expert_weight > 0, "--expert-weight above 0"),
+            (
+                "expert_ratio expert_data expert_tasks",
+                self.expert_weight > 0,
+                "--expert-weight above 0",
+            ),
             ("noise_shape untied_target clean_replay", self.noise_std > 0, "--noise-std above 0"),
             ("untied_target", self.group_size > 1, "--group-size above 1"),
         ]

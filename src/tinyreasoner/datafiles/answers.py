@@ -20,6 +20,7 @@ _MIXED = re.compile(r"(-?)(?:\((?:(\d{1,99})\+)?(\d/[1-9])\)|(\d{1,99}) (\d{1,9}
 _ALGEBRA = re.compile(  # but not with + C, which the tool never writes
     r"(?:[-+*/^()\d. ]|, |[a-zABD-Z](?![A-Za-z\d])|sqrt|sin|cos|tan|exp|log|pi|Abs|sign)+"
 )
+_BLANK = re.compile(r"(?i)nan|n/?a|null|-?inf|#.*|\W*")  # what a spreadsheet leaves for no value
 _SUM_TO_WORK_OUT = re.compile(r"-?[\d.]+ ?(?:[+*^]|- ) ?[\d.]+")
 _NO_UNIT = (  # these change the number that they follow
     r"\b(?:hundred|thousand|\w+illion|dozen|lakh|crore|halves|half|third|quarter|(?!month)\w+th"
@@ -51,7 +52,7 @@ _WRAPPINGS = [  # each is taken off in turn
 def bare(cell: str) -> str:
     """A value without its working, its LaTeX, its unit or its `x =`."""
     answer = to_ascii(cell).strip()
-    if answer.isdigit():
+    if _NUMBER.fullmatch(answer) and "$" not in answer:  # as most are, so spare them the rest
         return answer
     if "####" in answer:  # GSM8K: working, then the answer, whose commas group thousands
         answer = re.sub(r"(?<=\d),(?=\d{3}\b)", "", answer.rpartition("####")[2].strip())
@@ -82,6 +83,8 @@ def clean_answer(answer: str, marks: set[str], from_spreadsheet: bool) -> str:
     """A `bare` answer as the checker reads it, or "" if no reply could be known to match it."""
     if truth := _TRUTHS.get(answer.lower().rstrip(".")):
         return truth
+    if _BLANK.fullmatch(answer):
+        return ""
     if _SCIENTIFIC.fullmatch(answer):
         value = Decimal(answer.replace(",", "."))
         if from_spreadsheet and abs(value) >= 10**11 and len(value.as_tuple().digits) < 12:

@@ -52,7 +52,9 @@ class RunSettings(QuestionSettings):
     steps: int = option(120, "updates in all", low=1, topic="the update")
     optimizer: str = option("muon", "for the inner matrices", choices=("muon", "adam"))
     momentum: float = option(0.8, "Muon's; RL wants less than SFT, as its data moves", high=0.99)
-    learning_rate: float = option(None, "the rate at its peak (default: 2e-3, or 5e-4 for adam)")
+    learning_rate: float = option(
+        None, "the rate at its peak (default: 2e-3, or 5e-4 for adam)", high=1e30
+    )
     warm_up: int = option(10, "steps over which the rate rises to its peak")
 
     out: str = option("runs/run", "the run's folder", topic="the run")

@@ -72,7 +72,7 @@ class CommonSettings:
             if type(value) in (int, float) and not low <= value <= high:
                 bounds = (
                     f"at least {low}"
-                    if value < low and high == 1e9
+                    if value < low and high >= 1e9
                     else f"from {low} to {high:.10g}"
                 )
                 raise InputError(f"{flag(item.name)} must be {bounds}, not {value}")
