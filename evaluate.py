@@ -15,7 +15,8 @@ from tinyreasoner.errors import printable
 from tinyreasoner.evaluation import accuracy, answer_all, honesty, require_tools, summarize
 from tinyreasoner.rewards import score
 from tinyreasoner.run.batches import QuestionSettings, questions_to_score
-from tinyreasoner.run.settings import option, run_command
+from tinyreasoner.run.command_line import run_command
+from tinyreasoner.run.settings import option
 
 
 @dataclass

@@ -14,8 +14,9 @@ from itertools import islice
 from tinyreasoner import Example, InputError, Sampler, load
 from tinyreasoner.evaluation import ROWS_AT_ONCE, require_tools
 from tinyreasoner.run.batches import read_usable
+from tinyreasoner.run.command_line import run_command
 from tinyreasoner.run.display import explain, render, unfinished
-from tinyreasoner.run.settings import CommonSettings, option, run_command
+from tinyreasoner.run.settings import CommonSettings, option
 
 MAX_LINE = 10_000  # of a pipe: more than any --max-len allows
 

@@ -16,12 +16,13 @@ from tinyreasoner.objectives import clipped_policy_loss, group_advantages, kl_es
 from tinyreasoner.policy import choices
 from tinyreasoner.rewards import score
 from tinyreasoner.run.batches import Batches, to_replay
+from tinyreasoner.run.command_line import run_command
 from tinyreasoner.run.distributed import average_gradients
 from tinyreasoner.run.folder import Run
 from tinyreasoner.run.groups import GroupLog, GroupSettings
 from tinyreasoner.run.optimizers import make_optimizers, take_step
 from tinyreasoner.run.progress import Progress
-from tinyreasoner.run.settings import option, run_command
+from tinyreasoner.run.settings import option
 
 import torch
 from torch import Tensor

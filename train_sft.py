@@ -14,12 +14,13 @@ from tinyreasoner import CharTokenizer, InputError, TinyReasonerModel, load, tra
 from tinyreasoner.model.reading import predict
 from tinyreasoner.objectives import smoothed_cross_entropy
 from tinyreasoner.run.batches import Batches, by_length
+from tinyreasoner.run.command_line import run_command
 from tinyreasoner.run.distributed import average_gradients
 from tinyreasoner.run.extras import ExtraSettings, add_extras
 from tinyreasoner.run.folder import Run
 from tinyreasoner.run.optimizers import make_optimizers, take_step
 from tinyreasoner.run.progress import Progress
-from tinyreasoner.run.settings import option, run_command
+from tinyreasoner.run.settings import option
 from tinyreasoner.sampling.noise import read_noisily
 
 import torch

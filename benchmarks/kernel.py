@@ -158,16 +158,17 @@ def time_grpo(checkpoint: str | None, gpu: torch.device) -> dict[str, float]:
             Sampler(model, tokenizer, device),
             copy.deepcopy(model).requires_grad_(False),
         )
-        optimizers, checked = make_optimizers(model, settings), set()
+        optimizers, checked = make_optimizers(model, settings), False
 
         def step() -> None:
+            nonlocal checked
             generator = torch.Generator(device).manual_seed(0)
             rollouts = sampler.generate(examples, generator=generator, **settings.sampling())
             if not checked:  # in the warm-up, which is not timed
                 recorded = torch.cat([rollout.log_probs for rollout in rollouts])
                 error = float((choices(model, rollouts)[0].detach().cpu() - recorded).abs().max())
                 assert error < 1e-4, f"replay is {error} from sampling"
-                checked.add(error)
+                checked = True
             # A trained model ties most groups, which would leave the update little to do.
             train_grpo.backward(model, start, rollouts, score(rollouts) - 0.5, settings)
             take_step(model, optimizers, rate=0)

@@ -1,4 +1,4 @@
-"""How long a data file takes to read, at 100,000 rows and at ten times as many.
+"""How long a data file takes to read, at 10,000 rows and at ten times as many.
 
 python benchmarks/loading.py
 """

@@ -15,10 +15,11 @@ from typing import Any
 from tinyreasoner import InputError, Sampler, TinyReasonerModel, evaluation, load
 from tinyreasoner.model.lora import with_reference
 from tinyreasoner.run.batches import Batches, pick
+from tinyreasoner.run.command_line import run_command
 from tinyreasoner.run.display import render
 from tinyreasoner.run.folder import Run, RunSettings
 from tinyreasoner.run.optimizers import make_optimizers, take_step
-from tinyreasoner.run.settings import flag, option, run_command
+from tinyreasoner.run.settings import flag, option
 
 import torch
 from shelf.matching import PromptClassifier

@@ -16,12 +16,12 @@ from tinyreasoner.objectives import ADVANTAGES, LOSSES
 from tinyreasoner.policy import choices
 from tinyreasoner.rewards import score
 from tinyreasoner.run.batches import Batches, QuestionSettings, to_replay
+from tinyreasoner.run.command_line import run_command
 from tinyreasoner.run.distributed import average_gradients
 from tinyreasoner.run.folder import Run
 from tinyreasoner.run.groups import GroupLog, untied
 from tinyreasoner.run.optimizers import make_optimizers, take_step
 from tinyreasoner.run.progress import Progress
-from tinyreasoner.run.settings import run_command
 
 import torch
 from shelf import advantages, algorithms, kl, losses

@@ -41,6 +41,7 @@ PARTS = [{"type": "text", "text": text} for text in (FACTS, ASKED)]
         ({"Body": FACTS, "joined": WHOLE, "answer": 17}, "joined!", ""),
         ({"instruction": FACTS, "input": ASKED, "output": "17", "text": "x"}, "instruction", ""),
         ({"instruction": WHOLE, "input": "", "output": f"{CALL}Answer: 17"}, "instruction", ""),
+        ({"prompt": WHOLE, "instruction": FACTS, "input": ASKED, "answer": 17}, "prompt", ""),
         ({"input": WHOLE, "output": "8 + 9 = 17\n#### 17"}, "input", ""),
         ({"conversations": SHARED}, "conversations", ""),
         ({"messages": turns(("user", PARTS)), "answer": [17.0]}, "messages", ""),

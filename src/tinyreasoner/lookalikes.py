@@ -29,6 +29,8 @@ _SUPERSCRIPTS = re.compile("[⁰¹²³⁴-⁹⁺⁻⁽⁾ᵃᵇᶜᵈᵉᶠᵍʰ
 _FRACTION = re.compile(r"(?:(?<!\d)(\d+) ?)?([¼-¾⅐-⅞])")
 _ROOT = re.compile(r"([√∛]) ?(-?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+|[A-Za-zπ])")
 _PICTURES = re.compile("[\u2600-\u27bf\u2b50\U0001f300-\U0001faff]")
+_MEANINGFUL = re.compile("^HEAVY.*SIGN|DIGIT|NUMBER|KEYCAP|HUNDRED|MULTIPLICATION|CROSS MARK")
+_TAKES_RADIANS = re.compile(r"(?i)\b(sin|cos|tan)(e|ine|gent)?(?![a-z])")
 _ACCENT = re.compile("(?<=[A-Za-z])[\u0300-\u036f]+")
 _UNKNOWN = re.compile("[^\n -~]")
 
@@ -37,10 +39,11 @@ def to_ascii(text: str) -> str:
     """Map look-alikes (`×`, `²`, `é`, `“`). Characters that have none are left as they are."""
     if not _UNKNOWN.search(text):
         return text
-    text = _SUPERSCRIPTS.sub(_power, _PICTURES.sub(_picture, re.sub(r"(?<![\w)])³√", "∛", text)))
+    text = _PICTURES.sub(_picture, text)
+    text = _SUPERSCRIPTS.sub(_power, re.sub(r"(?<![\w)])³√", "∛", text))
     text = _ROOT.sub(lambda m: f"{m[1]}({m[2].replace(',', '')})", text)
-    if not re.search(r"\b(sin|cos|tan)(e|ine|gent)?(?![a-z])", text.lower()):  # which take radians
-        text = re.sub(" ?°(?: ?([CF])\\b)?", lambda m: f" degrees {m[1] or ''}".rstrip(), text)
+    if not _TAKES_RADIANS.search(text):
+        text = re.sub(r" ?°(?: ?([CF])\b)?", lambda m: f" degrees {m[1] or ''}".rstrip(), text)
     text = re.sub("π(?=[A-Za-z])", "pi*", text)
     text = _FRACTION.sub(lambda m: f"({m[1]}+{m[2]})" if m[1] else f"({m[2]})", text)
     plain = "".join(map(_plain, text.translate(_TABLE)))
@@ -50,9 +53,8 @@ def to_ascii(text: str) -> str:
 def _picture(match: re.Match[str]) -> str:
     """A smiley goes. A sign or a number stays, and so does whatever stands between two digits."""
     around = match.string[max(0, match.start() - 2) : match.end() + 2].replace(" ", "")
-    means = re.search("SIGN$|DIGIT|NUMBER|KEYCAP|HUNDRED|MULTIPLI", unicodedata.name(match[0], ""))
-    hand = "HAND" in unicodedata.name(match[0], "") or match[0] in "👍👎"
-    return match[0] if (means and not hand) or re.search(rf"\d{match[0]}\d", around) else ""
+    means = _MEANINGFUL.search(unicodedata.name(match[0], ""))
+    return match[0] if means or re.search(rf"\d{match[0]}\d", around) else ""
 
 
 def _power(match: re.Match[str]) -> str:

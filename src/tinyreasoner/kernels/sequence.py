@@ -1,6 +1,7 @@
 """The two kernels of sequence.cu as one differentiable function."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -11,7 +12,8 @@ from .launch import Launch, dense, start
 MAX_WIDTH = 256
 
 
-class SequenceKernel(NamedTuple):
+@dataclass
+class SequenceKernel:
     launch: Launch  # compiled for this WIDTH and these ROWS
     width: int
     rows_a_block: int

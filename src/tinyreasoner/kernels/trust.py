@@ -49,6 +49,6 @@ def compare(
     for function, dtype in (fast, torch.float32), (plain, torch.float64):
         leaves = [tensor.to(dtype, copy=True).requires_grad_() for tensor in inputs]
         outputs = function(*leaves, noise.to(dtype), mask > -0.2)
-        loss = sum(output.exp().sum() for output in outputs)
+        loss = torch.cat([output.flatten() for output in outputs]).exp().sum()
         results.append([*outputs, *torch.autograd.grad(loss, leaves)])
     require_close(*results)

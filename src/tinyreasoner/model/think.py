@@ -25,10 +25,9 @@ class Block(nn.Module):
         )
 
     def forward(self, x: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
-        by_head = [
-            t.unflatten(2, (HEADS, -1)).transpose(1, 2) for t in (self.query(x), keys, values)
-        ]
-        found = F.scaled_dot_product_attention(*by_head, attn_mask=bias)
+        queries = self.query(x)
+        q, k, v = (t.unflatten(2, (HEADS, -1)).transpose(1, 2) for t in (queries, keys, values))
+        found = F.scaled_dot_product_attention(q, k, v, bias)  # (rows, HEADS, queries, HEAD_SIZE)
         x = x + self.found(found.transpose(1, 2).flatten(2))
         return x + self.mlp(x)
 

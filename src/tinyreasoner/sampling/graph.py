@@ -71,7 +71,7 @@ class FixedBatch:
         self.live = self.live[unfinished]
 
 
-def record(work: Callable[[], None], device: torch.device) -> Callable[[], object]:
+def record(work: Callable[[], object], device: torch.device) -> Callable[[], object]:
     """`work` as one launch. It must have run once, since libraries set up on a first call."""
     graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream(device)
     # The outer `with` gives the caller's stream back even after a failure. "thread_local" lets

@@ -23,9 +23,8 @@ INFINITY = "<infinity|infinity|inf|oo>"
 def make(writer: Writer) -> Example:
     kind, style = writer.weighted(WEIGHTS), Polynomials(writer, as_code=0.1)
     wording, other = writer.wording(kind), style.any_letter()
-    if style.letter in re.findall(r"\b[a-z]\b(?!})", wording) or (
-        "{v}" not in wording and writer.chance(0.7)
-    ):
+    taken = style.letter in re.findall(r"\b[a-z]\b(?!})", wording)  # as y is in "y = {e}"
+    if taken or ("{v}" not in wording and writer.chance(0.7)):
         style.letter = "x"
     text, a, b = _expression(writer, style, kind, other), _point(writer), _point(writer)
     if kind == "limit" and writer.chance(0.35):
@@ -52,9 +51,8 @@ def _expression(writer: Writer, style: Polynomials, kind: str, other: str) -> st
     x, root = style.letter, writer.randint(1, 9)
     if kind == "roots":
         product = style.bracket() + style.times + style.bracket()
-        return writer.choice(
-            [style.quadratic(), style.quadratic(2), style.bracket()[1:-1], product]
-        )
+        others = style.quadratic(), style.quadratic(2), style.bracket()[1:-1]
+        return writer.choice([*others, product])
     if kind == "value of two":
         return style.polynomial(3, 2, other)
     if kind == "limit" and writer.chance(0.7):
