@@ -16,6 +16,7 @@ import torch
 ROOT = Path(__file__).parents[1]
 torch.set_num_threads(1)
 os.environ["OMP_NUM_THREADS"] = "1"  # for the scripts that tests start: the cores are shared out
+os.environ["CUDA_CACHE_DISABLE"] = "1"  # a kernel from NVRTC's cache has no report of its spills
 
 
 @pytest.fixture

@@ -44,6 +44,7 @@ def sympy(payload):
     decimal(98765,2) -> 99000 ; decimal(1000,1) -> 1000 ; 9.11>9.9 -> False ; 1/3<0.34 -> True
     subs(2x^2-1,x=3) -> 17 ; subs(a*b,a=2,b=-3) -> -6 ; subs(cbrt(x),x=-8) -> -2
     subs(diff(x^3),x=2) -> 12 ; subs(x+y,x=y,y=1) -> y + 1 ; subs(e^x,x=0) -> 1
+    subs(a-e,a=5,e=2) -> 3 ; log(8,2) -> 3
     limit(sin(x)/x,x,0) -> 1 ; limit((2x+1)/x,inf) -> 2 ; limit(x^3,x,-oo) -> -oo
     limit(cbrt(x),x,-8) -> -2 ; limit((1+1/n)^n,n,infinity) -> E ; limit(1/x^2,0) -> oo
     convert(3,hours,minutes) -> 180 ; convert(2 1/2,Feet,in) -> 30 ; convert(20,min,h) -> 1/3
@@ -100,14 +101,16 @@ def test_bad_payloads_give_a_short_error_without_the_deadline(payload):
 @pytest.mark.parametrize(
     ("cause", "payloads"),
     {
-        "ambiguous": "min(2,500, 70); mean(3,000); 7%-2; 7 % -2; 20% 50; 60+5%; integrate(x dx)",
+        "ambiguous": "min(2,500, 70); mean(3,000); 7%-2; 7 % -2; 20% 50; 60+5%; integrate(x dx); "
+        "integrate(2x^3dx,0,1); diff(e^3x); (1+2)+5%",
         "unknown name": "lny; cot x; sinx",
         "syntax": "diff(sin((3x),1); oo+1; x^2 1/2",
         "no solution": "solve(x^3/x=0); solve(ln(x-5)=ln(2x-3)); solve(sqrt(x)^2=-1)",
         "true for any x": "solve(2/(x+2)+x/(x+2)=1); solve(2(x+1)=2x+2)",
+        "no single solution": "solve(ln(x^4)=4ln(x))",
         "periodic": "solve(cos(x)=1); solve(x*tan(2x))",
-        "no closed form": "solve(x^3-3x+1); solve(x^5-x+1)",
-        "undefined": "subs(x^2/x,x=0); subs(1/(x-1),x=1); abs(oo)",
+        "no closed form": "solve(x^3-3x+1); solve(x^5-x+1); integrate(cos(x),0,oo)",
+        "undefined": "subs(x^2/x,x=0); subs(1/(x-1),x=1); abs(oo); log(4,0)",
         "not real": "subs(sqrt(x),x=-1); integrate(sqrt(x),-4,0)",
         "too large": "subs(2^x,x=10^50); round(1,10^9)",
         "no limit": "limit(1/x,0); limit(abs(x)/x,x,0); limit(sin(x),oo)",

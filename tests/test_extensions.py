@@ -211,6 +211,7 @@ def test_resuming_needs_the_same_extension_named_again(extension):
 
 OWN = "from tinyreasoner.objectives import ADVANTAGES, LOSSES, group_advantages\n"
 RL = "experiments/train_rl.py", *GRPO, "--tasks", "operations", "--noise-std", 0.2, "--overwrite"
+RL += "--device", "cpu"  # whose random numbers leave a group untied
 
 
 def test_an_own_advantage_and_loss_are_the_ones_that_train(extension, tmp_path):

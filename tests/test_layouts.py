@@ -42,6 +42,13 @@ PARTS = [{"type": "text", "text": text} for text in (FACTS, ASKED)]
         ({"instruction": FACTS, "input": ASKED, "output": "17", "text": "x"}, "instruction", ""),
         ({"instruction": WHOLE, "input": "", "output": f"{CALL}Answer: 17"}, "instruction", ""),
         ({"prompt": WHOLE, "instruction": FACTS, "input": ASKED, "answer": 17}, "prompt", ""),
+        ({"instruction": FACTS, "question": ASKED, "answer": 17}, "question", ""),
+        (
+            {"prompt": WHOLE, "messages": turns(("user", WHOLE), ("assistant", "17"))},
+            "messages",
+            "",
+        ),
+        ({"prompt": WHOLE, "completion": turns(("assistant", "17"))}, "prompt", ""),
         ({"input": WHOLE, "output": "8 + 9 = 17\n#### 17"}, "input", ""),
         ({"conversations": SHARED}, "conversations", ""),
         ({"messages": turns(("user", PARTS)), "answer": [17.0]}, "messages", ""),
@@ -74,6 +81,9 @@ def test_layouts(written, row, column, answer_column):
     n = 6 -> 6 ; x=-1/2 -> -1/2 ; x = 3, x = -3 -> -3, 3 ; x = 1 or x = 4 -> 1, 4 ; x = ±2 -> -2, 2
     Yes -> True ; no. -> False ; MMXXVI -> MMXXVI ; avoiding waste -> avoiding waste ; 0x1F -> 0x1F
     3*cos(3*x) -> 3*cos(3*x) ; -1 + E -> -1 + E ; 2*x*y - 1 -> 2*x*y - 1 ; 1{,}234{,}567 -> 1234567
+    \frac{3\pi}{4} -> 3*pi/4 ; \frac{y^{3}}{3} -> y**3/3 ; \frac{2\sqrt{5}}{5} -> 2*sqrt(5)/5
+    3e^{3x} -> 3*exp(3*x) ; ln(x) -> log(x) ; **8** -> 8 ; ['8'] -> 8 ; 4,\!500 -> 4500 ; 9in -> 9
+    x=1,x=4 -> 1, 4 ; 2½ cups -> 5/2 ; 8 (teeth) -> 8
     """.strip()
     .replace("\n", ";")
     .split(";"),
@@ -89,6 +99,14 @@ def test_an_answer_is_read_as_its_value(written, case):
     ["3*4 = 12. The answer is 12.", "25%", "25 percent", "3 million", "2 dozen", "2 thirds", "5 k"]
     + [
         "4 or 5",
+        "5m",
+        "7 tens",
+        "2xy+1",
+        "04-May",
+        "~2.7",
+        r"\frac{1}{3}x",
+        r"2\times10^{3}",
+        r"\boxed{1} or \boxed{4}",
         "NaN",
         "N/A",
         "#REF!",
@@ -122,15 +140,17 @@ def test_rows_that_cannot_be_asked_or_graded_are_counted_and_not_scored(written,
         {"prompt": "What is 7 ‰ of 3000?", "answer": 21},
         {"prompt": "Half as a share?", "answer": "50%"},
         {"prompt": "Which is odd?", "options": ["2", "3"], "answer": "B"},
+        {"prompt": "Which is even?", "choices": ["3", "4"], "answer": 1},
+        {"prompt": "What is 0/0?", "answer": float("nan")},
         {"prompt": "Add 1 and 2. " * 9, "answer": 3},
     )
     run_main("evaluate.py", "--data", path, "--max-len", 50, "--json")
     report = json.loads(capsys.readouterr().out)
     assert (report["n"], report["accuracy"], report["out_of_room"]) == (2, 0.5, 1)
-    assert list(report["left_out"].values()) == [1] * 6
+    assert list(report["left_out"].values()) == [1, 1, 1, 1, 2, 1, 1]
     run_main("evaluate.py", "--data", path, "--max-len", 50)
     printed = capsys.readouterr().out
-    assert "covers 2 of 8 rows" in printed and "1 replies ran out" in printed
+    assert "covers 2 of 10 rows" in printed and "1 replies ran out" in printed
     assert "\x1b" not in printed
 
 
@@ -184,6 +204,7 @@ def test_a_plain_answer_gets_its_marker(written, row, learnt):
 @pytest.mark.parametrize(
     ("completion", "cause"),
     [("She has 17 figs.", "`Answer: 17` nor `Sorry"), ("Answer: 1 Answer: 2", "neither one")]
+    + [(f"Answer: {text}", "more than a value") for text in ("", "17 figs", "yes", "17\nBye!")]
     + [(CALL.replace("17", "17.0") + "Answer: 17", "not what the tool gives")],
 )
 def test_a_completion_that_would_teach_the_wrong_thing_is_refused(written, completion, cause):

@@ -97,7 +97,8 @@ def test_evaluation_on_a_file_agrees_with_evaluate_py(tmp_path, capsys):
     rows = (ROOT / "data/evaluation/story_variations.jsonl").read_text("utf-8").splitlines()
     (few := tmp_path / "few.jsonl").write_text("\n".join(rows[:20]), encoding="utf-8")
     train_grpo.main(grpo(tmp_path, steps=1, eval_data=str(few), max_len=400))
-    run_main("evaluate.py", "--checkpoint", tmp_path / "model.pt", "--data", few, "--json")
+    flags = "--data", few, "--json", "--device", "cpu", "--max-len", 400
+    run_main("evaluate.py", "--checkpoint", tmp_path / "model.pt", *flags)
     first, last = logged(tmp_path, "evaluations")
     assert 0 < last["accuracy"] == json.loads(capsys.readouterr().out)["accuracy"] < 1
     assert (first["step"], first["n"]) == (0, 20) and first["calls"] >= 1

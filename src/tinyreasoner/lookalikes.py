@@ -22,14 +22,14 @@ _SPELLINGS = {
     "infinity": "∞",
     "->": "→",
     " cents": "¢",
-    "": "\r\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff\ufe0f\u20e3¿¡©®™",  # invisible, or idle
+    "": "\r\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff\u20e3¿¡©®™",  # invisible, or idle
 }
 _TABLE = {ord(old): new for new, olds in _SPELLINGS.items() for old in olds}
 _SUPERSCRIPTS = re.compile("[⁰¹²³⁴-⁹⁺⁻⁽⁾ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ]+(?!√)")
 _FRACTION = re.compile(r"(?:(?<!\d)(\d+) ?)?([¼-¾⅐-⅞])")
 _ROOT = re.compile(r"([√∛]) ?(-?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+|[A-Za-zπ])")
-_PICTURES = re.compile("[\u2600-\u27bf\u2b50\U0001f300-\U0001faff]")
-_MEANINGFUL = re.compile("^HEAVY.*SIGN|DIGIT|NUMBER|KEYCAP|HUNDRED|MULTIPLICATION|CROSS MARK")
+_PICTURES = re.compile("[☹-☻♥✅✨❓❤⭐\U0001f300-\U0001faff]")
+_MEANINGFUL = re.compile("^HEAVY.*SIGN|NUMBER|KEYCAP|HUNDRED")
 _TAKES_RADIANS = re.compile(r"(?i)\b(sin|cos|tan)(e|ine|gent)?(?![a-z])")
 _ACCENT = re.compile("(?<=[A-Za-z])[\u0300-\u036f]+")
 _UNKNOWN = re.compile("[^\n -~]")
@@ -39,7 +39,7 @@ def to_ascii(text: str) -> str:
     """Map look-alikes (`×`, `²`, `é`, `“`). Characters that have none are left as they are."""
     if not _UNKNOWN.search(text):
         return text
-    text = _PICTURES.sub(_picture, text)
+    text = _PICTURES.sub(_picture, text.replace("\ufe0f", ""))  # which asks for a coloured one
     text = _SUPERSCRIPTS.sub(_power, re.sub(r"(?<![\w)])³√", "∛", text))
     text = _ROOT.sub(lambda m: f"{m[1]}({m[2].replace(',', '')})", text)
     if not _TAKES_RADIANS.search(text):
@@ -51,10 +51,10 @@ def to_ascii(text: str) -> str:
 
 
 def _picture(match: re.Match[str]) -> str:
-    """A smiley goes. A sign or a number stays, and so does whatever stands between two digits."""
-    around = match.string[max(0, match.start() - 2) : match.end() + 2].replace(" ", "")
-    means = _MEANINGFUL.search(unicodedata.name(match[0], ""))
-    return match[0] if means or re.search(rf"\d{match[0]}\d", around) else ""
+    """A smiley goes. A number stays, and so does a picture that stands for a sign or a variable."""
+    before, after = match.string[: match.start()][-3:], match.string[match.end() :][:3]
+    sums = re.search(r"\d *@ *-?\d|@ *[-+*/=]|[-+*/=] *@", f"{before}@{after}")
+    return match[0] if sums or _MEANINGFUL.search(unicodedata.name(match[0], "")) else ""
 
 
 def _power(match: re.Match[str]) -> str:

@@ -21,21 +21,23 @@ _ALGEBRA = re.compile(  # but not with + C, which the tool never writes
     r"(?:[-+*/^()\d. ]|, |[a-zABD-Z](?![A-Za-z\d])|sqrt|sin|cos|tan|exp|log|pi|Abs|sign)+"
 )
 _BLANK = re.compile(r"(?i)nan|n/?a|null|-?inf|#.*|\W*")  # what a spreadsheet leaves for no value
-_SUM_TO_WORK_OUT = re.compile(r"-?[\d.]+ ?(?:[+*^]|- ) ?[\d.]+")
+_NEVER_PRINTED = re.compile(r"[-+*^\d. ]+|.*\d/\d+\*.*")  # a sum to work out, or 1/2*x for x/2
 _NO_UNIT = (  # these change the number that they follow
-    r"\b(?:hundred|thousand|\w+illion|dozen|lakh|crore|halves|half|third|quarter|(?!month)\w+th"
+    r"\b(?:hundred|thousand|\w+illion|dozen|lakh|crore|halves|half|third|quarter|tens|ones|zero"
+    r"|(?:four|fif|six|seven|eigh|nin|ten|twelf|hundred|thousand)th"
     r"|percent|per cent|pi|squared|cubed|factorial|root|or|and|to|than|am|pm|bn)s?\b"
 )
 _WORD = r"(?:[a-z]{2}|[mgl]\b)[a-z]*"  # another lone letter may be a variable
 _UNIT = (
     rf"(?!.*{_NO_UNIT})(?: \({_WORD}[a-z ./'-]*\d?\)"
-    rf"|(?: {_WORD}|[kcm]m|[km]g|ml|ft|lbs?|oz|mph|min)(?:[ /-][a-z]+){{0,2}}(?:\^[23])?\.?)"
+    rf"|(?: {_WORD}|[kcm]m|[km]g|ml|in|ft|lbs?|oz|mph|min)(?:[ /-][a-z]+){{0,2}}(?:\^[23])?\.?)"
 )
 _WRAPPINGS = [  # each is taken off in turn
     (r"(?s)^.*\\boxed\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}.*$", r"\1"),
     (r"^\$(.+)\$$|^\\\((.+)\\\)$|^\[([^][,]+)\]$", r"\1\2\3"),
+    (r"^\*\*(.+)\*\*$|^<answer>(.+)</answer>$|^'(.+)'$", r"\1\2\3"),
+    (r"(?<=\d)(?:,\\!|\{,\})(?=\d{3})", ""),
     (r"\\(?:left|right|[!,]|(?=[$%]|pi))|\^\{?\\circ\}?", ""),
-    (r"\{,\}", ","),
     (r" *\\(?:text|mbox)\{ *([^{}]*)\}", r" \1"),
     (r" *\\(?:cdot|times) *", "*"),
     (r"\\sqrt\{([^{}]*)\}", r"sqrt(\1)"),
@@ -43,8 +45,10 @@ _WRAPPINGS = [  # each is taken off in turn
     (r"(\d) ?(?=\\[dt]?frac\{\d+\}\{\d+\}$)", r"\1 "),  # a mixed number
     (r"\\[dt]?frac(?:\{([^{}]*)\}|(\d))(?:\{([^{}]*)\}|(\d))", r"(\1\2)/(\3\4)"),
     (r"(?<![a-z\d)])\((\d+|[a-z]|sqrt\(\d+\))\)", r"\1"),
-    (r"^\((-\d+)\)(?=/)", r"\1"),
-    (rf"(?i)^([-+$]*[\d.,/ ]*\d){_UNIT}$", r"\1"),
+    (r"^(-?)\((-?[\w^*]*(?:sqrt\(\d+\))?)\)(?=/)", r"\1\2"),
+    (r"\\?\bln\(", "log("),
+    (r"(?<![A-Za-z])e\^(?:\(([^()]*)\)|([a-z\d])\b)", r"exp(\1\2)"),
+    (rf"(?i)^([-+$]*[\d.,/ ]*\d|\([\d+/]+\)){_UNIT}$", r"\1"),
     (r"(?<== )(?:±|\\pm) ?(\S+)$", r"-\1, \1"),
 ]
 
@@ -56,10 +60,15 @@ def bare(cell: str) -> str:
         return answer
     if "####" in answer:  # GSM8K: working, then the answer, whose commas group thousands
         answer = re.sub(r"(?<=\d),(?=\d{3}\b)", "", answer.rpartition("####")[2].strip())
+        answer = answer.partition("\n")[0]
+    if len(set(re.findall(r"\\boxed\{[^}]*", answer))) > 1:  # all of them, or the last?
+        return ""
     for wrapping, inside in _WRAPPINGS:
         answer = re.sub(wrapping, inside, answer).strip()
     if solved := re.match(r"([a-z]) ?= ?", answer):  # and every root must be of that letter
-        roots = re.sub(rf"(?:,| or| and) {solved[1]} ?= ?| or | and ", ", ", answer[solved.end() :])
+        roots = re.sub(
+            rf"(?:, ?| or | and ){solved[1]} ?= ?| or | and ", ", ", answer[solved.end() :]
+        )
         return answer if re.search(r"=|\b[a-z]\b|\d[a-z]\b", roots) else roots
     return answer
 
@@ -73,7 +82,7 @@ def decimal_marks(answers: Iterable[str], semicolons: bool) -> set[str]:
             if found.count(found[-1]) > 1:  # it groups thousands, so the other is the decimal mark
                 marks |= {"," if found[-1] == "." else "."} if _GROUPED.fullmatch(digits) else set()
             elif _THOUSANDS_OR_DECIMALS.fullmatch(digits):
-                marks |= {"."} if "$" in answer and found == [","] else set()
+                marks |= {"."} if "$" in answer and found == [","] and not semicolons else set()
             elif semicolons or found != [","]:  # elsewhere 1,2 could be two roots
                 marks.add(found[-1])
     return marks or ({".", ","} if semicolons else set())
@@ -98,11 +107,12 @@ def clean_answer(answer: str, marks: set[str], from_spreadsheet: bool) -> str:
         digits = _plain_digits(re.sub(r"(?<=\d)\.$", "", number[3]), marks)
         return sign + digits if re.fullmatch(r"\d*\.?\d+", digits) else ""
     if _ALGEBRA.fullmatch(answer) and re.search(r"[-+*/^(\d]", answer):
-        if re.search(r"[\da-z)] +[\da-z(]", answer):  # such as "5 k": a product, or a unit?
+        if re.search(r"[\da-z)] +[\da-z(]|^[\d.]+[mgL]$", answer):  # 5m: a product, or a unit?
             return ""
         answer = re.sub(r"([\d)](?=[a-z(])|(?<![a-z])[a-z](?=\())", r"\1*", answer)
-        return "" if _SUM_TO_WORK_OUT.fullmatch(answer) else answer  # 3x(x+1), as SymPy prints it
-    worded = re.search(r"[\\%=$]", answer) or (" " in answer and re.search(r"\d", answer))
+        return "" if _NEVER_PRINTED.fullmatch(answer) else answer  # 3x(x+1), as SymPy prints it
+    amount_in_text = re.search(r"\d", answer) and re.search(r"[-+*^~\s]", answer)
+    worded = amount_in_text or re.search(r"[\\%=$]", answer)
     return "" if (worded or not answer.isascii()) and not is_gloss(answer) else answer
 
 

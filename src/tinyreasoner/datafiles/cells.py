@@ -29,7 +29,7 @@ def chat(messages: list[Any], completion: Any) -> tuple[Any, Any]:
     """The question and the reply of a one-turn chat, or two Nones. We have no system prompt."""
     said = []
     for message in messages:
-        if not isinstance(message, dict) or not message.keys() & {"content", "value"}:
+        if not isinstance(message, dict) or not message.keys() & {"role", "from"}:
             raise InputError("each message needs a role and a content")
         role = str(message.get("role", message.get("from"))).strip().lower()
         if role != "system":
@@ -47,8 +47,8 @@ def chat(messages: list[Any], completion: Any) -> tuple[Any, Any]:
 
 def with_numbers(prompt: str, cell: Any) -> str | None:
     """Fill each placeholder, such as `number0`. None if that cannot be done."""
-    if "number0" not in prompt:
-        return prompt
+    if "number0" not in prompt:  # and if they count from 1, we cannot be sure of it
+        return None if re.search(r"\bnumber\d\b", prompt) else prompt
     cells = cell if isinstance(cell, list) else as_text(cell).strip("[]").replace(", ", " ").split()
     numbers = [re.sub(r"\.0+$", "", as_text(number)) for number in cells]
     with contextlib.suppress(IndexError):

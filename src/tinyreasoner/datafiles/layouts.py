@@ -11,13 +11,13 @@ from .cells import as_info, as_text, chat, flatten, with_numbers
 from .tables import Record, column_key
 
 ROLES = {  # of two names that a file has, the earlier counts
-    "before": "body context passage story",  # the question's first half
+    "before": "body context passage story table",  # the question's first half
     "prompt": "prompt question instruction",
     "after": "input",  # its second half
     "messages": "messages conversations",
     "text": "text",
     "numbers": "numbers",  # for number0, number1...
-    "options": "options choices",
+    "options": "options choices b",  # or columns A, B, C
     "answer": "answer expected reward_model.ground_truth",
     "finish": "finish",  # marks a file of our own replies, whose `answer` is no key
     "completion": "completion output",
@@ -67,9 +67,10 @@ class Columns:
             wanted = self.prompt_column or "prompt, question or text"
             hint = "Name the questions' column with --prompt-column"
             raise InputError(f"no column called {wanted}; {self.listed()}. {hint}")
-        # A prompt that was made from an instruction has its input already.
-        asked = column_key(layout[sources[0]])
-        made = asked != "instruction" and "instruction" in map(column_key, names)
+        # A prompt beside an instruction is what that acts on, or else holds it and its input.
+        asked, spelt = column_key(layout[sources[0]]), {column_key(name): name for name in names}
+        if made := asked != "instruction" and "instruction" in spelt:
+            layout.setdefault("before", spelt["instruction"])
         unused = {"finish", "after" if made else "", "text"} - {sources[0]}
         layout = {role: layout[role] for role in ROLES if role in layout.keys() - unused}
         self.used |= layout
@@ -95,6 +96,10 @@ def _question(cells: dict[str, Any]) -> tuple[str, str, str]:
     """The whole question and its completion; or else nothing, and why."""
     source = next(role for role in SOURCES if role in cells)
     prompt, completion = cells[source], cells.get("completion")
+    if source == "prompt" and isinstance(cells.get("messages"), list) and not completion:
+        prompt = cells["messages"]  # the same question, with its reply
+    elif isinstance(completion, list) and not isinstance(prompt, list):
+        prompt = [{"role": "user", "content": prompt}]
     if isinstance(prompt, list):
         replies = completion if isinstance(completion, list) else []
         prompt, completion = chat(prompt + replies, completion)
@@ -114,6 +119,10 @@ def _key(cells: dict[str, Any]) -> tuple[Any, str]:
     cell = cells.get("answer", "")
     if isinstance(cell, list):
         return (cell[0], "") if len(cell) == 1 else ("", "a list of answers")
-    if cells.get("options") and re.fullmatch(r"\W?[A-Ea-e]\W?", str(cell)):
-        return "", "an option's letter for its answer"
+    if isinstance(cell, float):  # JSON's own numbers are exact, so this is NaN or Infinity
+        return "", ""
+    options = cells.get("options")
+    by_place = isinstance(options, list) and str(cell) not in map(str, options)
+    if options and (by_place or re.fullmatch(r"\W?[A-Ja-j]\W?", str(cell))):
+        return "", "an option's letter or place for its answer"
     return cell, ""

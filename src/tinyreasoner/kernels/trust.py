@@ -28,8 +28,8 @@ def attempt(part: str, prepare: Callable[[], Fast]) -> Fast | None:
     return fast
 
 
-def what_ran() -> dict[str, str]:
-    return {part: " and ".join(sorted(ways)) or PLAIN for part, ways in RAN.items()}
+def what_ran(on_gpu: bool = True) -> dict[str, str]:
+    return {part: " and ".join(sorted(RAN[part] if on_gpu else ())) or PLAIN for part in FAST}
 
 
 def require_close(found: Sequence[Tensor], expected: Sequence[Tensor]) -> None:

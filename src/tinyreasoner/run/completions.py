@@ -1,11 +1,13 @@
 """A user's completions, before SFT imitates them. It would learn a careless one just as well."""
 
+import contextlib
 import re
 
 from ..capabilities import dispatch_capability
-from ..datafiles.answers import key_in
+from ..datafiles.answers import bare, clean_answer, key_in
+from ..errors import InputError
 from ..example import Example
-from ..tasks import task_named, tools_for
+from ..tasks import check_answer, task_named, tools_for
 from ..tasks.refusals import apologies
 from ..tokenizer import ANSWER_MARKER
 
@@ -33,11 +35,23 @@ def fault(row: Example) -> str | None:
     words = CALL.sub("", row.completion).removesuffix("[EOS]")
     if not (words.count(ANSWER_MARKER) == 1 or _apologises(words) or task_named(row.kind).verify):
         return f"a completion that ends in neither one `{ANSWER_MARKER} 17` nor `{apologies()[0]}`"
+    marked = words.partition(ANSWER_MARKER)[2].strip()
+    if ANSWER_MARKER in words and not (task_named(row.kind).verify or _is_plain(marked, row)):
+        return f"more than a value after `{ANSWER_MARKER}`"
     own_tools = tools_for(row)  # which may have a state, or draw at random
     for tool, payload, result in CALL.findall(row.completion):
         if tool not in own_tools and dispatch_capability(tool, payload) != result:
             return "a stored result that is not what the tool gives"
     return None
+
+
+def _is_plain(answer: str, row: Example) -> bool:
+    """Would the checker take it for its own value? It would not take `17 apples` for 17."""
+    if answer in (result for *_, result in CALL.findall(row.completion)):
+        return True
+    with contextlib.suppress(InputError):
+        return check_answer(answer, clean_answer(bare(answer), {"."}, from_spreadsheet=False))
+    return False
 
 
 def _apologises(reply: str) -> bool:

@@ -244,7 +244,8 @@ class Run:
             checkpoint.save(self.folder / "resume.pt", self.model, training=training)
             checkpoint.save(self.folder / "model.pt", self.model)
             config = asdict(self.settings) | {"model": self.model.settings}
-            config |= {"processes": distributed.world_size()} | what_ran() | self.source
+            config |= {"processes": distributed.world_size()}
+            config |= what_ran(self.model.norm.weight.is_cuda) | self.source
             text = json.dumps(config, indent=2)
             checkpoint.write_atomically(self.folder / "config.json", text.encode())
 

@@ -6,6 +6,7 @@ So here nothing shrinks, grows or moves: finished rows idle, unread positions ar
 whatever differs between calls is copied in, from the random numbers to the weights themselves.
 """
 
+import gc
 from collections.abc import Callable
 
 import torch
@@ -32,7 +33,7 @@ class FixedBatch:
         self.token, self.at = zeros(rows, dtype=torch.long), zeros(1, dtype=torch.long)
         self.state = zeros(model.lstm.num_layers, 2, rows, model.lstm.hidden_size)
         self.noise = torch.zeros_like(self.state)
-        self.darts = None if start.greedy else zeros(rows, 1) + 1
+        self.darts = None if start.greedy else zeros(rows, 1) + 0.5
         self.choices = zeros(2, rows)  # each row's token, and its log-probability
         self.memory = start.memory.select(self.token).with_room(room)
         self.temperature, self.top_k = start.temperature, start.top_k
@@ -73,6 +74,7 @@ class FixedBatch:
 
 def record(work: Callable[[], object], device: torch.device) -> Callable[[], object]:
     """`work` as one launch. It must have run once, since libraries set up on a first call."""
+    gc.collect()  # an old graph that was freed while this one records would spoil it
     graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream(device)
     # The outer `with` gives the caller's stream back even after a failure. "thread_local" lets
     # another thread, such as NCCL's watchdog, use the GPU meanwhile.

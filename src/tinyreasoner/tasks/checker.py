@@ -46,10 +46,11 @@ def _is_close(given: str, key: str) -> bool:
     gap, figures = abs(Fraction(given) - Fraction(key)), len(key.replace(".", "").lstrip("-0"))
     if "." not in key or figures < 10:
         return gap == 0
-    # A float's last digits are noise, as in 0.30000000000000004. That excuses only a short answer.
-    noisy = 15 <= figures <= 17 and sum(map(str.isdigit, given)) <= 10
-    last_place = Fraction(1, 10 ** len(key.partition(".")[2]))
-    return gap < last_place or (noisy and gap < abs(Fraction(key)) / 10**12)
+    # A float's last digits are noise, as in 0.30000000000000004. But they must be far beyond the
+    # given answer's last place, or one that was merely cut short would pass.
+    ours, theirs = (Fraction(1, 10 ** len(text.partition(".")[2])) for text in (given, key))
+    noise = min(abs(Fraction(key)) / 10**12, ours / 10**4) if 15 <= figures <= 17 else 0
+    return gap < max(theirs, noise)
 
 
 def _is_worked_out(text: str) -> bool:

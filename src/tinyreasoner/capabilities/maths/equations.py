@@ -43,7 +43,10 @@ def solve(parts: list[Expr], equation: Equation | Expr, variable: Expr | None = 
         raise MathError("no closed form")
     if roots := [root for root in roots if _defined(parts, {variable: root})]:
         return roots
-    raise MathError(f"true for any {variable}" if zero.simplify() == 0 else "no solution")
+    if zero.simplify() == 0:
+        raise MathError(f"true for any {variable}")
+    in_a_range = sympy.expand_log(zero, force=True) == 0  # as log(x^2) = 2log(x) is, above 0
+    raise MathError("no single solution" if in_a_range else "no solution")
 
 
 def _defined(parts: list[Expr], values: dict[Expr, Expr]) -> bool:

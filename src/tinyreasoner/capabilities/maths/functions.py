@@ -62,7 +62,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "cos": sympy.cos,
     "tan": sympy.tan,
     "exp": lambda x: power(sympy.E, x),
-    "log": sympy.log,
+    "log": lambda x, base=sympy.E: sympy.log(x, 1 if base == 0 else base),  # 1 is undefined too
     "ln": sympy.log,
     "solve": equations.solve,
     "subs": equations.substitute,

@@ -23,6 +23,8 @@ def checked(value: Any) -> sympy.Expr:
             raise MathError("too large")
     elif value.has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo):
         raise MathError("undefined")
+    elif value.has(sympy.AccumBounds, sympy.Derivative):  # SymPy's ways to say that it is stuck
+        raise MathError("no closed form")
     elif value.has(sympy.I) or (value.is_number and value.is_real is False):
         raise MathError("not real")
     return value

@@ -16,8 +16,11 @@ TWO_READINGS = [
     r"\S% +[\d.(]",  # 15% 80: of, or modulo?
     r"% *[-+](?![\d.]+%)[\d.(]",  # 10%-3
     r"(?<![\d.])(?!1 *[-+])[\d.]+ *[-+] *[\d.]+%(?! *[*/\w.(])",  # 80+15%: 80.15, or 92?
-    r"[\w)] d[a-z] *[,)]",  # integrate(2x dx)
+    r"\) *[-+] *[\d.]+% *$",  # (50+30)+15%
+    r"integrate\(.*(?<![A-Za-z])d[a-z] *[,)]",  # integrate(2x dx)
+    r"(?<![A-Za-z])e(\^|\*\*)-?[\d.]+[a-z]",  # e^2x
 ]
+_NAMES_E = re.compile(r"^[^,]*, *[eE] *(,|$)|, *[eE] *=")  # among a call's arguments
 
 
 def tokenize(text: str) -> list[str]:
@@ -55,7 +58,7 @@ def _e_is_the_variable(text: str) -> bool:
     if words == {"e"} and "solve" in text.lower():
         return True
     while call := re.search(r"([A-Za-z]*) *\(([^()]*)\)", text):  # the innermost first
-        if call[1].lower() in WITH_A_VARIABLE and re.search(r"^[^,]*, *[eE] *([,=]|$)", call[2]):
+        if call[1].lower() in WITH_A_VARIABLE and _NAMES_E.search(call[2]):
             return True
         text = text[: call.start()] + text[call.end() :]
     return False
