@@ -15,15 +15,18 @@ def token_log_probs(
     model: TinyReasonerModel, rows: Sequence[Demonstration]
 ) -> tuple[Tensor, Tensor]:
     """Log-probabilities (rows, longest - 1), and their mask. Tool results score 0."""
-    ids, mask = transcript.pad(list(rows), model.device)
-    log_probs = predict(model, ids[:, :-1], read(model, ids[:, :-1]), mask)
-    chosen = log_probs.gather(1, ids[:, 1:][mask][:, None])
-    return chosen.new_zeros(mask.shape).masked_scatter(mask, chosen), mask
+    _, mask = transcript.pad(list(rows), model.device)
+    aligned = torch.zeros(mask.shape, device=model.device)
+    for piece in by_length(range(len(rows)), lambda index: len(rows[index].ids), 2048):
+        ids, own = transcript.pad([rows[index] for index in piece], model.device)
+        log_probs = predict(model, ids[:, :-1], read(model, ids[:, :-1]), own)
+        chosen = log_probs.gather(1, ids[:, 1:][own][:, None])
+        aligned[piece, : own.shape[1]] = chosen.new_zeros(own.shape).masked_scatter(own, chosen)
+    return aligned, mask
 
 
 def reply_log_probs(model: TinyReasonerModel, rows: Sequence[Demonstration]) -> Tensor:
     """The sum over each reply: (rows,)."""
-    sums = torch.zeros(len(rows), device=model.device)
-    for piece in by_length(range(len(rows)), lambda index: len(rows[index].ids), 4096):
-        sums[piece] = token_log_probs(model, [rows[index] for index in piece])[0].sum(dim=1)
-    return sums
+    if not rows:
+        return torch.zeros(0, device=model.device)
+    return token_log_probs(model, rows)[0].sum(dim=1)
