@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
 
 from ..errors import InputError
 from ..example import Example
@@ -25,30 +24,32 @@ def read_examples(
     """Every row that is not empty, or an InputError that names the file, the line and the cause."""
     columns = Columns(prompt_column, answer_column)
     records, separator = read_table(Path(path), encoding, columns.roles)
-    rows: list[tuple[Example, Any]] = []  # with its answer's cell
+    examples: list[Example] = []
+    exact: list[bool] = []  # a JSON number is beyond doubt
     for record in records:
         try:
             if not is_blank(record.cells):
-                rows.append(columns.example(record))
+                example, cell = columns.example(record)
+                examples.append(example)
+                exact.append(isinstance(cell, Decimal))
         except InputError as error:
             raise InputError(f"{path}, {record.place}: {error}") from None
-    if not rows:
+    if not examples:
         raise InputError(f"{path} has no rows")
     if answer_column and "answer" not in columns.used:
         raise InputError(f"{path}: no column called {answer_column}; {columns.listed()}")
 
-    written = {example.answer: bare(example.answer) for example, _ in rows if example.answer}
-    marks = set(decimal_mark) or decimal_marks(written.values(), separator == ";")
-    examples = []
-    for example, cell in rows:
-        if example.answer and not isinstance(cell, Decimal):  # a JSON number is beyond doubt
+    written = [bare(example.answer) if example.answer else "" for example in examples]
+    marks = set(decimal_mark) or decimal_marks(written, separator == ";")
+    for index, example in enumerate(examples):
+        if example.answer and not exact[index]:
             try:
-                answer = clean_answer(written[example.answer], marks, bool(separator))
+                answer = clean_answer(written[index], marks, bool(separator))
             except InputError as error:
                 raise InputError(f"{path}, {example.place}: {error}") from None
-            doubt = "" if answer else "an answer that is in doubt"
-            example = example._replace(answer=answer, fault=example.fault or doubt)
-        examples.append(example)
+            if answer != example.answer:
+                fault = example.fault or ("" if answer else "an answer that is in doubt")
+                examples[index] = example._replace(answer=answer, fault=fault)
     return examples, columns
 
 
