@@ -1,83 +1,103 @@
-"""Measure a checkpoint's accuracy by kind of question, with greedy decoding and no noise.
+"""Measure checkpoints' accuracy by kind of question, with greedy decoding and no noise.
 
 python evaluate.py --wordings held-out
 python evaluate.py --checkpoint runs/grpo/model.pt --data questions.csv
+python evaluate.py --checkpoint runs/sft/model.pt runs/grpo/model.pt --tasks operations --pass-at 8
 """
 
 import json
 import re
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
+from typing import Any
 
-from tinyreasoner import InputError, Sampler, load
-from tinyreasoner.errors import printable
-from tinyreasoner.evaluation import accuracy, answer_all, honesty, require_tools, summarize
+from tinyreasoner import Example, InputError, Rollout, Sampler, evaluation, load
 from tinyreasoner.rewards import score
+from tinyreasoner.run import scores
 from tinyreasoner.run.batches import QuestionSettings, questions_to_score
 from tinyreasoner.run.command_line import run_command
-from tinyreasoner.run.settings import option
+from tinyreasoner.run.settings import flag, option
+
+import torch
+
+SAMPLES_HELD = 4096  # in memory at once
 
 
 @dataclass
 class Settings(QuestionSettings):
     MAIN = "checkpoint tasks wordings data count"
 
-    checkpoint: str = option("", "the model to measure, if not the shipped one")
+    checkpoint: tuple[str, ...] = option((), "models to set side by side, if not the shipped one")
     count: int = option(1000, "without --data, how many new questions to generate", low=1)
     json: bool = option(False, "print one JSON object instead of a table", topic="the report")
     rows: str = option("", "a JSONL file to write: each question, reply, calls and verdict")
-    pass_at: int = option(0, "also report how often any of this many samples is right", high=1024)
     no_tools: bool = option(False, "answer every call with an error, to see what tools add")
+
+    pass_at: int = option(0, "also give pass@k, for each k up to this", high=1024, topic="pass@k")
+    temperature: float = option(1.0, "of its samples", high=100)
+    noise_std: float = option(0.0, "of the hidden-state noise in its samples")
+
+    @classmethod
+    def from_flags(cls, given: dict[str, Any]) -> "Settings":
+        for name in ("temperature", "noise_std"):
+            if name in given and not given.get("pass_at"):
+                raise InputError(f"{flag(name)} is for --pass-at: accuracy is always greedy")
+        return cls(**given)
 
 
 def main(settings: Settings) -> None:
-    device = settings.set_up()
-    sampler = Sampler(*load(settings.checkpoint), device)
+    device, paths = settings.set_up(), settings.checkpoint or [""]
+    samplers = [Sampler(*load(path), device) for path in paths]
     examples, left_out = questions_to_score(settings, settings.count)
-    if settings.no_tools:
-        sampler.dispatch = lambda *_: "error: no tools"
     if settings.rows:
-        claim(rows := Path(settings.rows), Path(settings.data))
-    answer = partial(answer_all, sampler, examples, **settings.sampling())
+        claim(Path(settings.rows), Path(settings.data))
 
-    replies = [group[0] for group in answer(temperature=0)]
-    require_tools(sampler, replies)
-    verdicts = score(replies).bool().tolist()
-    report = summarize(examples, verdicts)
-    lines = report["by_kind"] | {"all": report}
-    report["sure"] = sure = honesty(replies, verdicts)
-    lines |= {"sure answers": sure} if sure["n"] else {}
-    cut_off = sum(reply.finish == "max_len" for reply in replies)
-    report |= {"left_out": left_out, "out_of_room": cut_off}
-    if settings.pass_at:
-        passed = accuracy(
-            [bool(score(group).any()) for group in answer(group_size=settings.pass_at)]
-        )
-        report["pass_at"] = lines[f"pass@{settings.pass_at}"] = {"k": settings.pass_at} | passed
+    reports: list[dict[str, Any]] = []
+    rows: list[dict[str, Any]] = []
+    for path, sampler in zip(paths, samplers):
+        if settings.no_tools:
+            sampler.dispatch = lambda *_: "error: no tools"
+        greedy = settings.sampling(temperature=0, noise_std=0)
+        replies = [reply for (reply,) in evaluation.answer_all(sampler, examples, **greedy)]
+        evaluation.require_tools(sampler, replies)
+        verdicts = score(replies).bool().tolist()
+
+        name = {"checkpoint": path} if len(paths) > 1 else {}
+        report = name | evaluation.summarize(examples, verdicts)
+        report["sure"], report["left_out"] = evaluation.honesty(replies, verdicts), left_out
+        report["out_of_room"] = sum(reply.finish == "max_len" for reply in replies)
+        if reports:
+            report |= evaluation.changes([r["correct"] for r in rows[: len(examples)]], verdicts)
+        if settings.pass_at:
+            report["pass_at"] = sample(sampler, examples, settings)
+        reports.append(report)
+        rows += (row_of(*pair, name) for pair in zip(replies, verdicts))
 
     if settings.rows:
-        with rows.open("w", encoding="utf-8") as file:
-            for example, reply, verdict in zip(examples, replies, verdicts):
-                row = {"prompt": example.prompt, "kind": example.kind, "expected": example.answer}
-                row |= {} if example.info is None else {"info": example.info}
-                print(
-                    json.dumps(row | reply.to_json() | {"correct": verdict}, default=repr),
-                    file=file,
-                )
-    if settings.json:
-        print(json.dumps(report))
-        return
-    print(f"{'kind':<20}{'n':>6}{'accuracy':>10}   95% interval")
-    for kind, line in lines.items():
-        interval = "{:.1%} to {:.1%}".format(*line["interval"])
-        print(f"{printable(kind):<20}{line['n']:>6}{line['accuracy']:>10.1%}   {interval}")
-    misled = sure["wrong_and_unmarked"]
-    print(f"{sure['share']:.1%} got a sure answer; {misled:.1%} were wrong and not marked unsure")
-    if left_out:
-        print(f"the score covers {len(examples)} of {len(examples) + sum(left_out.values())} rows")
-    if cut_off:
-        print(f"{cut_off} replies ran out of room, and count as wrong: try a larger --max-len")
+        lines = (json.dumps(row, default=repr) + "\n" for row in rows)
+        Path(settings.rows).write_text("".join(lines), encoding="utf-8")
+    whole = {"checkpoints": reports} if len(reports) > 1 else reports[0]
+    print(json.dumps(whole) if settings.json else scores.table(reports))
+
+
+def sample(sampler: Sampler, examples: list[Example], settings: Settings) -> dict[str, Any]:
+    """pass@k for the largest k, with its interval, and in `by_k` for every k from 1."""
+    torch.manual_seed(settings.seed)  # so that a model's figures do not depend on its neighbours
+    k, size, rights = settings.pass_at, SAMPLES_HELD // settings.pass_at, []
+    for start in range(0, len(examples), size):
+        piece = examples[start : start + size]
+        groups = evaluation.answer_all(sampler, piece, k, **settings.sampling())
+        rights += [int(score(group).sum()) for group in groups]
+    how = {"k": k, "temperature": settings.temperature, "noise_std": settings.noise_std}
+    passed = evaluation.accuracy([right > 0 for right in rights])
+    return how | passed | {"by_k": evaluation.pass_at(rights, k)}
+
+
+def row_of(reply: Rollout, verdict: bool, name: dict[str, str]) -> dict[str, Any]:
+    example = reply.example
+    row = {"prompt": example.prompt, "kind": example.kind, "expected": example.answer}
+    row |= {} if example.info is None else {"info": example.info}
+    return row | name | reply.to_json() | {"correct": verdict}
 
 
 def claim(rows: Path, data: Path) -> None:

@@ -43,12 +43,17 @@ train() {
   $python "${@:2}" --out "$1" $resume
 }
 
+report() {
+  echo "== To watch the replies change as the model learnt, open this page in a browser"
+  $python experiments/report.py "$@"
+}
+
 sft=runs/signs/sft grpo=runs/signs/grpo
 echo "== SFT: demonstrations that try at random, and stop at random"
 train $sft train_sft.py --tasks signs --threads 1 --steps 250 --warm-up 10 \
   --hidden-size 64 --learning-rate 1e-2 --momentum 0.8 --label-smoothing 0.001 --derail 0.03
 echo "== GRPO: 1 for a right answer, and 0 for a wrong one. Scores are on held-out puzzles"
-train $grpo train_grpo.py --tasks signs --threads 1 --init $sft/model.pt --eval-every 60 \
+train $grpo train_grpo.py --tasks signs --threads 1 --init $sft/model.pt --eval-every 20 \
   --steps 240 --max-len 160 --noise-std 0 --learning-rate 8e-3 --warm-up 30 --kl-weight 0.03
 
 puzzles=("Make 57 from 11, 5, 2." "Make -25 from 3, 4, 7." "Make 20 from 4, 8, 2.")
@@ -56,18 +61,19 @@ echo "== Before GRPO. Each try subtracts the target, so 0 is a hit"
 $python sample.py --checkpoint $sft/model.pt --max-calls 5 "${puzzles[@]}"
 echo "== After GRPO"
 $python sample.py --checkpoint $grpo/model.pt --max-calls 5 "${puzzles[@]}"
-[ "${1:-}" != signs ] || exit 0
+if [ "${1:-}" = signs ]; then
+  report $grpo $sft
+  exit
+fi
 
 sft=runs/quick/sft grpo=runs/quick/grpo
 echo "== SFT: demonstrations of the four operations, in a dozen wordings"
 train $sft train_sft.py --wordings basic
 echo "== GRPO: hundreds of other wordings, with answers but no demonstrations"
-train $grpo train_grpo.py --init $sft/model.pt --tasks operations
+train $grpo train_grpo.py --init $sft/model.pt --tasks operations --eval-every 20
 
-for run in $sft $grpo; do
-  echo "== $run/model.pt, on wordings that neither stage has seen"
-  $python evaluate.py --checkpoint $run/model.pt --tasks operations --wordings held-out
-done
+echo "== Both models, on wordings that neither stage has seen"
+$python evaluate.py --checkpoint $sft/model.pt $grpo/model.pt --tasks operations --wordings held-out
 
 echo "== The model you just trained"
 $python sample.py --checkpoint $grpo/model.pt \
@@ -75,3 +81,4 @@ $python sample.py --checkpoint $grpo/model.pt \
 echo "== The shipped model, which has trained for longer and on more"
 $python sample.py "What is the definition of apple?" "Solve 3x + 4 = 19." \
   "Mia had 24 stickers and gave 9 to Tom. How many does she have left?"
+report runs/signs/grpo runs/signs/sft $grpo $sft

@@ -1,4 +1,4 @@
-"""Two new rewards, of which one can be gamed. A reward scores a rollout, given the right answer."""
+"""Three new rewards, not all of them wise. A reward scores a rollout, given the right answer."""
 
 from tinyreasoner import Rollout
 from tinyreasoner.rewards import REWARDS, is_right
@@ -14,4 +14,9 @@ def faithful(rollout: Rollout, expected: str | None) -> float:
     return bool(rollout.calls) and rollout.answer == rollout.calls[-1].result
 
 
-REWARDS.update(brief=brief, faithful=faithful)
+def thrifty(rollout: Rollout, expected: str | None) -> float:
+    """Right, less a fee for each call."""
+    return is_right(rollout, expected) - 0.02 * len(rollout.calls)
+
+
+REWARDS.update(brief=brief, faithful=faithful, thrifty=thrifty)

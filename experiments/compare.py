@@ -11,11 +11,14 @@ Finished runs are skipped, and stopped ones resumed. To compare runs that exist,
 
 import argparse
 import re
+import sys
 from pathlib import Path
 
 from tinyreasoner.errors import InputError, one_line_errors
 
-from lab import command, figures, results
+from lab import command, results
+from lab.chart import Curve, chart, smoothed
+from lab.held_out import HELD_OUT, accuracy_curve, evaluations
 from lab.jobs import Job, run_all, seeded, words
 
 
@@ -25,18 +28,36 @@ def main() -> None:
     flags.add_argument("--command", help="a training script, with the flags of every variant")
     flags.add_argument("--variant", action="append", help="NAME=FLAGS; repeat it for each")
     flags.add_argument("--evaluate", help="evaluate.py's flags, to compare by accuracy")
-    flags.add_argument("--metric", help="of metrics.jsonl (default: reward, margin or loss)")
-    flags.add_argument("--figure", type=Path, help="where to draw (default: OUT/curves.png)")
+    flags.add_argument(
+        "--metric", help=f"of metrics.jsonl, or {HELD_OUT} (default: one that all share)"
+    )
+    flags.add_argument("--figure", type=Path, help="where to draw (default: OUT/curves.svg)")
     arguments = flags.parse_args()
     if not arguments.command and (arguments.variant or arguments.evaluate or not arguments.folders):
         raise InputError("give a --command to run, or only the folders of runs")
 
-    variants = find_runs(arguments.folders) | (train(arguments) if arguments.command else {})
-    logs = [set().union(*results.logged(runs[0])) for runs in variants.values()]
-    usual = (name for name in ("reward", "margin") if all(name in names for names in logs))
-    metric = arguments.metric or next(usual, "loss")
-    print(table(variants, metric))
-    figures.curves(variants, metric, arguments.figure or arguments.out / "curves.png")
+    figure = arguments.figure or arguments.out / "curves.svg"
+    if figure.suffix.lower() != ".svg":
+        raise InputError(f"cannot draw {figure}: end its name in .svg")
+
+    variants = results.find_runs(arguments.folders) | (
+        train(arguments) if arguments.command else {}
+    )
+    shared = set.intersection(*(results.figures_of(runs[0]) for runs in variants.values()))
+    usual = (name for name in ("reward", "margin", "loss") if name in shared)
+    metric = arguments.metric or next(usual, HELD_OUT)  # which means the same for every trainer
+    curves = {name: [curve(run, metric) for run in runs] for name, runs in variants.items()}
+    print(table(variants, metric, curves))
+    results.save(figure, chart(metric, curves))
+    print(f"figure: {figure}", file=sys.stderr)
+
+
+def curve(run: Path, metric: str) -> Curve:
+    if metric != HELD_OUT:
+        return smoothed(run, metric)
+    if not (own := evaluations(run)).figures:
+        raise InputError(f"{run} has no held-out accuracy to compare by: name a --metric")
+    return accuracy_curve(own)
 
 
 def train(arguments: argparse.Namespace) -> dict[str, list[Path]]:
@@ -57,26 +78,15 @@ def train(arguments: argparse.Namespace) -> dict[str, list[Path]]:
     return run_all(jobs, arguments)
 
 
-def find_runs(folders: list[Path]) -> dict[str, list[Path]]:
-    """Runs in `NAME/seed-N` are one variant, and any other run is its own."""
-    variants: dict[str, list[Path]] = {}
-    for folder in folders:
-        if not (runs := sorted(log.parent for log in folder.rglob("metrics.jsonl"))):
-            raise InputError(f"{folder} holds no run")
-        for run in runs:
-            variants.setdefault(str(run.parent if run.match("seed-*") else run), []).append(run)
-    return variants
-
-
-def table(variants: results.Variants, metric: str) -> str:
-    """By accuracy if every run was evaluated, and else by the metric's last tenth."""
+def table(variants: results.Variants, metric: str, curves: dict[str, list[Curve]]) -> str:
+    """By accuracy if every run was evaluated, and else by where the metric's curve ends."""
     evaluated = all(len(results.accuracies(runs)) == len(runs) for runs in variants.values())
     rows = []
     for name, runs in variants.items():
-        curves = [results.curve(run, metric) for run in runs]
-        ends = [curve[-max(1, len(curve) // 10) :].mean() for curve in curves]
-        values, form = (results.accuracies(runs), ".1f") if evaluated else (ends, ".3f")
-        steps = ", ".join(map(str, sorted(set(map(len, curves)))))  # shows a run that stopped early
+        values = results.accuracies(runs) if evaluated else [ys[-1] for _, ys in curves[name]]
+        form = ".1f" if evaluated or metric == HELD_OUT else ".3f"
+        lengths = {len(results.logged(run)) for run in runs}
+        steps = ", ".join(map(str, sorted(lengths)))  # shows a run that stopped early
         cells = *results.spread(values, form), steps, results.cpu_seconds(runs)
         rows.append([name, str(len(runs)), *cells])
     median = "median accuracy" if evaluated else f"median final {metric}"

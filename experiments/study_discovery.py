@@ -15,8 +15,8 @@ from tinyreasoner.paths import ROOT
 from tinyreasoner.run.batches import QuestionSettings, questions_to_score
 from tinyreasoner.tasks.puzzles import SIGNS
 
-from lab import command, results
-from lab.jobs import Job, run_all, seeded, words
+from lab import command, recipes, results
+from lab.jobs import Job, run_all, seeded, starting_from, words
 
 
 class Recipe(NamedTuple):
@@ -25,8 +25,6 @@ class Recipe(NamedTuple):
     extend: str = ""  # a file in examples/
 
 
-SFT = "--hidden-size 64 --learning-rate 1e-2 --momentum 0.8 --label-smoothing 0.001 --derail 0.03"
-GRPO = "--noise-std 0 --learning-rate 8e-3 --warm-up 30 --kl-weight 0.03"
 RECIPES = {
     "signs": Recipe("--steps 250 --warm-up 10", "--steps 240 --max-len 160"),
     "countdown": Recipe("--steps 350", "--steps 560 --max-len 240"),
@@ -45,9 +43,8 @@ def extending(example: str) -> list[str]:
 def best_fixed_list(count: int) -> float:
     """Per cent solved by the best five tries and last guess, chosen with sight of the puzzles."""
     hits = []
-    for puzzle in questions_to_score(QuestionSettings(tasks="signs", wordings="held-out"), count)[
-        0
-    ]:
+    puzzles, _ = questions_to_score(QuestionSettings(tasks="signs", wordings="held-out"), count)
+    for puzzle in puzzles:
         target, *numbers = map(int, re.findall(r"-?\d+", puzzle.prompt))
         hits.append(
             {i for i, c in enumerate(SIGNS.candidates(numbers)) if calculate(c) == str(target)}
@@ -67,13 +64,13 @@ def study(task: str, arguments: argparse.Namespace) -> dict[str, list[dict]]:
     ]
     folder: Path = arguments.out / task
 
-    sft = [*words(f"train_sft.py {SFT} {recipe.sft} {arguments.flags}"), *own]
+    sft = [*words(f"train_sft.py {recipes.SFT} {recipe.sft} {arguments.flags}"), *own]
     starts = seeded(Job(folder / "sft", sft, test), seeds)
-    grpo = [*words(f"train_grpo.py {GRPO} {recipe.grpo} {arguments.flags}"), *own]
-    ends = [
-        job._replace(train=[*job.train, "--init", str(start.folder / "model.pt")])
-        for job, start in zip(seeded(Job(folder / "grpo", grpo, test), seeds), starts)
+    grpo = [
+        *words(f"train_grpo.py {recipes.GRPO} --noise-std 0 {recipe.grpo} {arguments.flags}"),
+        *own,
     ]
+    ends = starting_from(starts, seeded(Job(folder / "grpo", grpo, test), seeds))
     stages = {"after SFT": starts, "after GRPO": ends}
     if task == "signs":
         flipped = test + extending("flipped_signs.py")

@@ -19,7 +19,7 @@ from tinyreasoner.run.batches import Batches, QuestionSettings, to_replay
 from tinyreasoner.run.command_line import run_command
 from tinyreasoner.run.distributed import average_gradients
 from tinyreasoner.run.folder import Run
-from tinyreasoner.run.groups import GroupLog, untied
+from tinyreasoner.run.groups import GroupLog
 from tinyreasoner.run.optimizers import make_optimizers, take_step
 from tinyreasoner.run.progress import Progress
 
@@ -27,7 +27,6 @@ import torch
 from shelf import advantages, algorithms, kl, losses
 from shelf.algorithms import Settings
 from shelf.critic import Critic
-from shelf.exploration import NOISE_SHAPES, adapted_std
 from shelf.scoring import token_log_probs
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
@@ -42,24 +41,22 @@ def main(settings: Settings) -> None:
     run = Run(settings, one_process=True)  # whitening and adaptive KL span a batch
     model, tokenizer = load(run.start_from or settings.init)
     sampler = Sampler(model, tokenizer, run.device)
-    sampler.noise_source = NOISE_SHAPES[settings.noise_shape]
     critic = Critic(model).to(run.device) if settings.advantage == "gae" else None
     parts = with_reference(model, settings.lora)
     reference, optimizers = parts["reference"], make_optimizers(model, settings)
     if critic:
         critic_optimizer = torch.optim.Adam(critic.parameters(), settings.critic_learning_rate)
         parts |= {"critic": critic, "critic_optimizer": critic_optimizer}
-    dials = Dials(settings)
+    kl_weight = KlWeight(settings.kl_weight)
     batches = Batches(settings, "grpo", settings.batch_size)
     experts = Batches(expert_source(settings), "expert", expert_count(settings), demonstrated=True)
     log, progress = GroupLog(run, sampler, settings), Progress(run, model, settings)
 
-    run.begin(model, dials=dials, **optimizers, **parts)
+    run.begin(model, dials=kl_weight, **optimizers, **parts)  # the name that stored runs use
     progress.evaluate_the_start()
     for step in run.steps():
         # Sample.
-        sampling = settings.sampling(noise_std=dials.noise_std)
-        rollouts = sampler.generate(batches[step], generator=run.generator(), **sampling)
+        rollouts = sampler.generate(batches[step], generator=run.generator(), **settings.sampling())
         for rollout in rollouts if settings.clean_replay else ():
             rollout.noise = None
 
@@ -69,9 +66,11 @@ def main(settings: Settings) -> None:
         rewards = outcomes[:, None] * (mask & (mask.cumsum(dim=1) == mask.sum(dim=1, keepdim=True)))
         # As in train_grpo.py, a loop is not replayed. So it must not sway whitening or the critic.
         mask &= torch.tensor([[rollout.finish != "max_len"] for rollout in rollouts])
-        figures: Figures = {"kl_weight": dials.kl_weight, "noise_std": dials.noise_std}
+        figures: Figures = {"kl_weight": kl_weight.value}
         if settings.kl_weight and settings.kl_as == "reward":
-            rewards, figures["kl"] = penalize(rewards, mask, rollouts, reference, dials, settings)
+            rewards, figures["kl"] = penalize(
+                rewards, mask, rollouts, reference, kl_weight, settings
+            )
         with torch.no_grad():
             values = critic(rollouts).cpu() if critic else torch.zeros_like(rewards)
         advantage, returns = estimate(rewards, values, mask, settings)
@@ -92,8 +91,6 @@ def main(settings: Settings) -> None:
                 figures["value_loss"] = loss.item()
 
         groups = outcomes.view(-1, settings.group_size)
-        if settings.untied_target:
-            dials.noise_std = adapted_std(dials.noise_std, untied(groups), settings.untied_target)
         by_reply = advantage.sum(dim=1) / mask.sum(dim=1).clamp_min(1)
         log.write(rollouts, groups, by_reply.view_as(groups), **figures)
         progress.evaluate_if_due()
@@ -101,17 +98,17 @@ def main(settings: Settings) -> None:
     run.save_and_exit_if_stopped()
 
 
-class Dials:
-    """The settings that adapt as the run goes, and so are saved with it."""
+class KlWeight:
+    """It may adapt as the run goes, and so is saved with it."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.kl_weight, self.noise_std = settings.kl_weight, settings.noise_std
+    def __init__(self, value: float) -> None:
+        self.value = value
 
     def state_dict(self) -> dict[str, float]:
-        return vars(self)
+        return {"kl_weight": self.value}
 
     def load_state_dict(self, state: dict[str, float]) -> None:
-        vars(self).update(state)
+        self.value = state["kl_weight"]
 
 
 @torch.no_grad()
@@ -120,7 +117,7 @@ def penalize(
     mask: Tensor,
     rollouts: list[Rollout],
     reference: TinyReasonerModel,
-    dials: Dials,
+    weight: KlWeight,
     settings: Settings,
 ) -> tuple[Tensor, float]:
     """Take KL out of the rewards, and only then adapt its weight. Return the KL too."""
@@ -129,10 +126,10 @@ def penalize(
         piece = [rollouts[row] for row in rows]
         old[rows] = old[rows].masked_scatter(mask[rows], torch.cat([r.log_probs for r in piece]))
         anchor[rows] = anchor[rows].masked_scatter(mask[rows], choices(reference, piece)[0].cpu())
-    rewards, measured = kl.penalized(rewards, old, anchor, mask, settings.kl, dials.kl_weight)
+    rewards, measured = kl.penalized(rewards, old, anchor, mask, settings.kl, weight.value)
     if settings.kl_target:
-        dials.kl_weight = kl.adapted(
-            dials.kl_weight, measured, settings.kl_target, len(mask), settings.kl_horizon
+        weight.value = kl.adapted(
+            weight.value, measured, settings.kl_target, len(mask), settings.kl_horizon
         )
     return rewards, measured
 

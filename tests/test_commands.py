@@ -1,13 +1,14 @@
 import json
+from itertools import combinations
 
 import evaluate
 from tinyreasoner import Sampler
-from tinyreasoner.evaluation import accuracy, honesty
+from tinyreasoner.evaluation import accuracy, honesty, pass_at
 from tinyreasoner.run import display
 
 import pytest
 import torch
-from conftest import run_main, run_script
+from conftest import ROOT, run_main, run_script
 
 
 def test_the_shipped_model_uses_both_tools(tmp_path):
@@ -57,6 +58,8 @@ def test_the_least_likely_token_decides_whether_a_reply_is_sure(tokenizer, scrip
     [
         (["sample.py", "--checkpoint", "absent.pt", "q"], "absent.pt"),
         (["evaluate.py", "--data", "absent.csv"], "absent.csv"),
+        (["evaluate.py", "--temperature", "2"], "--temperature is for --pass-at"),
+        (["experiments/report.py", "absent"], "absent holds no run"),
         (["train_grpo.py", "--group-size", "1"], "--group-size must be at least 2"),
     ],
 )
@@ -96,6 +99,38 @@ def test_evaluate_a_file(tmp_path, capsys):
     verdicts = [json.loads(line)["correct"] for line in out.read_text("utf-8").splitlines()]
     assert verdicts == [True, False, True]
     assert report(capsys, data=str(data), no_tools=True)["accuracy"] == 1 / 3
+
+
+def test_checkpoints_side_by_side(tmp_path, capsys):
+    sft, rl = (str(ROOT / f"models/{name}_model.pt") for name in ("sft", "rl"))
+    flags = "--tasks", "signs", "--count", 12, "--pass-at", 3, "--noise-std", 0.1
+    run_main("evaluate.py", "--checkpoint", sft, rl, *flags, "--json", "--rows", tmp_path / "r")
+    before, after = json.loads(capsys.readouterr().out)["checkpoints"]
+    rows = list(map(json.loads, (tmp_path / "r").read_bytes().splitlines()))
+    assert [row["checkpoint"] for row in rows] == [sft] * 12 + [rl] * 12
+    assert after["gained"] == sum(b["correct"] > a["correct"] for a, b in zip(rows, rows[12:])) > 6
+    assert after["gained"] - after["lost"] == round(12 * (after["accuracy"] - before["accuracy"]))
+    alone = report(capsys, checkpoint=(rl,), tasks="signs", count=12, pass_at=3, noise_std=0.1)
+    assert alone.items() <= after.items()
+
+    run_main("evaluate.py", "--checkpoint", sft, "--checkpoint", rl, *flags)
+    table = {line.split()[0]: line.split()[1:] for line in capsys.readouterr().out.splitlines()}
+    assert table["kind"] == ["n", sft, rl] and table["gained"] == [str(after["gained"])]
+    assert table["pass@2"] == [f"{found['pass_at']['by_k'][1]:.1%}" for found in (before, after)]
+
+
+def test_pass_at_is_the_mean_over_every_choice_of_k_samples():
+    samples = [[0, 0, 0, 0], [1, 0, 0, 0], [1, 1, 0, 1], [0, 0, 1, 0]]
+    for k, found in enumerate(pass_at(list(map(sum, samples)), 4), 1):
+        passes = [any(chosen) for own in samples for chosen in combinations(own, k)]
+        assert found == pytest.approx(sum(passes) / len(passes))
+
+
+def test_pass_at_samples_at_its_own_temperature(capsys):
+    asked = {"tasks": "operations", "count": 8, "pass_at": 2, "max_len": 160}
+    cold, hot = (report(capsys, temperature=t, **asked) for t in (0, 50))
+    assert cold["pass_at"]["by_k"] == [cold["accuracy"]] * 2 and hot["pass_at"]["by_k"] == [0, 0]
+    assert hot["accuracy"] == cold["accuracy"] > 0
 
 
 def test_the_shipped_model_answers_new_questions(capsys):

@@ -2,6 +2,7 @@ import json
 import shutil
 import sys
 from argparse import Namespace
+from xml.etree import ElementTree
 
 from tinyreasoner import InputError
 
@@ -45,8 +46,34 @@ def test_existing_folders_get_a_table_and_a_figure(tmp_path, compare):
     assert "| a | 3 | 0.200 | 0.100 to 0.900 |" in compare("a")
     with pytest.raises(SystemExit, match="has not logged loss"):
         compare("a", "--metric", "loss")
-    pytest.importorskip("matplotlib")
-    assert (tmp_path / "runs/compare/curves.png").read_bytes().startswith(b"\x89PNG")
+    drawn = ElementTree.parse(tmp_path / "runs/compare/curves.svg")
+    assert [text.text for text in drawn.findall("{*}text")][-1] == "a"
+
+
+def test_a_figure_replaces_only_a_figure(tmp_path, compare):
+    (tmp_path / "a").mkdir()
+    (tmp_path / "a/metrics.jsonl").write_text('{"step": 1, "reward": 1}\n', encoding="utf-8")
+    (tmp_path / "mine.svg").write_text("<svg/>", encoding="utf-8")
+    for name, cause in ("mine.svg", "not a file of ours"), ("a.png", "end its name in .svg"):
+        with pytest.raises(SystemExit, match=cause):
+            compare("a", "--figure", name)
+    assert (tmp_path / "mine.svg").read_text("utf-8") == "<svg/>"
+    assert compare("a", "--figure", "new.svg") == compare("a", "--figure", "new.svg")
+
+
+def test_sft_and_grpo_are_compared_by_accuracy_and_never_by_loss(tmp_path, compare):
+    for name, figure, accuracy in ("sft", "exact", 0.25), ("grpo", "reward", 0.75):
+        (tmp_path / name).mkdir()
+        logs = {"metrics": {"loss": 3, figure: 1}, "evaluations": {"n": 4, "accuracy": accuracy}}
+        for log, line in logs.items():
+            text = json.dumps({"step": 1} | line) + "\n"
+            (tmp_path / name / f"{log}.jsonl").write_text(text, encoding="utf-8")
+    found = compare("sft", "grpo")
+    assert "final held-out" in found and "| sft | 1 | 25.0 |" in found and "| 75.0 |" in found
+
+
+def test_a_paired_interval_is_students():
+    assert results.paired([11, 22, 33], [10, 20, 30]) == "+2.0 (-0.5 to +4.5)"  # t is 4.303
 
 
 def test_the_interval_narrows_with_more_seeds():
@@ -69,18 +96,32 @@ def test_a_changed_input_is_noticed_and_an_extension_does_not_leak(tmp_path, com
         compare(*flags)
 
 
-def test_the_noise_study_trains_only_the_starts_that_its_methods_need(tmp_path, monkeypatch):
+def test_the_noise_study_pairs_each_seed_with_its_own_start(tmp_path, monkeypatch):
     trained = []
-    monkeypatch.setattr(study_noise, "run_all", lambda jobs, _: trained.extend(jobs.values()))
-    for methods, needed in [
-        (["none"], ["smoothed", "sharp"]),
-        (["more SFT, temperature"], ["smoothed", "noise 0"]),
-        (["SFT under noise"], ["smoothed", "noise 0.03", "noise 0.1", "noise 0.3"]),
-    ]:
+
+    def run_all(jobs, _):
+        trained.extend(*jobs.values())
+        return jobs
+
+    monkeypatch.setattr(study_noise, "run_all", run_all)
+    flags = Namespace(out=tmp_path, steps=1, sft_steps=1)
+    for method, sft_noise in ("noise", "0"), ("noise in SFT too", "0.3"):
         trained.clear()
-        flags = Namespace(out=tmp_path, count=2, methods=methods, sft_steps=1, sft_seed=0)
-        study_noise.Study("operations", flags).make_starts()
-        assert [job.folder.name for (job,) in trained] == needed
+        study_noise.train(method, 0.3, [7, 8], "", flags)
+        for seed, sft, grpo in zip("78", trained[:2], trained[2:], strict=True):
+            first, second = (dict(zip(job.train, job.train[1:])) for job in (sft, grpo))
+            assert (first["--seed"], first["--noise-std"]) == (seed, sft_noise)
+            assert (second["--seed"], second["--noise-std"]) == (seed, "0.3")
+            assert second["--init"] == str(sft.folder / "model.pt")
+
+
+@pytest.mark.parametrize(("scores", "steps"), [([0.1, 0.8, 0.7, 0.9], 10), ([0.1, 0.2, 0.79], 20)])
+def test_steps_to_the_goal(scores, steps, tmp_path):
+    lines = [
+        json.dumps({"step": 10 * n, "n": 9, "accuracy": a}) + "\n" for n, a in enumerate(scores)
+    ]
+    (tmp_path / "evaluations.jsonl").write_text("".join(lines), encoding="utf-8")
+    assert study_noise.steps_to_goal(tmp_path) == steps
 
 
 def test_edited_code_is_noticed(tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
 """The manual's commands and code, run at a small size so that they cannot go stale."""
 
+import json
 import re
 import runpy
 import shlex
@@ -24,8 +25,8 @@ SMALL = {
     "experiments/compare.py": "--seeds 1 --jobs 1",
     "experiments/study_algorithms.py": "--seeds 1 --steps 1 --sft-steps 1 --count 2",
     "experiments/study_discovery.py": "--seeds 1 --jobs 1 --count 2 --flags '--steps 1'",
-    "experiments/study_noise.py": "--seeds 1 --sft-steps 1 --count 2 --flags '--steps 1' "
-    "--tasks stories --methods none 'SFT under noise'",
+    "experiments/study_noise.py": "--seeds 1 --sft-steps 1 --steps 1 --count 2",
+    "experiments/report.py": "",
 }
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
@@ -47,7 +48,7 @@ def test_commands_run(page, tmp_path, monkeypatch, no_pool):
     for folder in ("models", "data/examples", "data/evaluation", "examples"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     if page.parent.name == "docs":  # these pages build on the README's first command
-        for run in ("sft", "quick/sft", "signs/grpo"):
+        for run in ("sft", "quick/sft", "signs/sft", "signs/grpo"):
             (tmp_path / "runs" / run).mkdir(parents=True)
             shutil.copy(ROOT / "models/sft_model.pt", tmp_path / "runs" / run / "model.pt")
     monkeypatch.chdir(tmp_path)
@@ -76,6 +77,24 @@ def test_quoted_source_and_links_are_current(page):
         assert all(line[1:].strip() in source for line in lines if not line.startswith("+")), block
     for link in re.findall(r"\]\(([^)#]*)[^)]*\)", page.read_text("utf-8")):
         assert (page.parent / link).exists(), link
+
+
+def test_the_notebook_runs_from_top_to_bottom(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr("tinyreasoner.run.progress.QUESTIONS", 3)
+    cells = json.loads((ROOT / "docs/lesson.ipynb").read_bytes())["cells"]
+    code = "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
+    code, changed = re.subn(r"(SFT_STEPS, GRPO_STEPS =).*", r"\1 2, 1", code)
+    *body, shown = code.splitlines()
+    names = {}
+    assert changed == 1 and not any(cell.get("outputs") for cell in cells)
+    with undoing_extensions():
+        exec("\n".join(body), names)
+        frame = eval(shown, names)._repr_html_()
+    assert frame.startswith("<iframe") and frame.count("<") == 2 and "lesson/right" in frame
+    (step,) = (tmp_path / "runs/lesson/fee/metrics.jsonl").read_bytes().splitlines()
+    assert json.loads(step)["reward"] == pytest.approx(-0.02 * json.loads(step)["calls"], abs=1e-4)
 
 
 def test_the_example_files_read():

@@ -5,7 +5,6 @@ import math
 import pytest
 import torch
 from shelf import advantages, kl, losses, preference_losses
-from shelf.exploration import adapted_std
 from torch import tensor
 
 MASK = tensor([[True, False, True], [True, False, False]])
@@ -83,8 +82,3 @@ def test_preference_losses():
     for rewards in ([1.0, 2, 3], [6.0]):
         shift.add(tensor(rewards))
     close(shift(), 3)
-
-
-def test_noise_adapts_towards_its_target_within_bounds():
-    assert adapted_std(0.1, untied=0.2, target=0.4) > 0.1 > adapted_std(0.1, 0.6, 0.4)
-    assert adapted_std(0.3, untied=0, target=0.4) == 0.3

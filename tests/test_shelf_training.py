@@ -4,7 +4,7 @@ import json
 
 import train_grpo
 import train_sft
-from tinyreasoner import InputError, Sampler, load, replay, transcript
+from tinyreasoner import InputError, load, replay, transcript
 from tinyreasoner.example import Example
 from tinyreasoner.model import checkpoint, lora
 from tinyreasoner.model.predict_ahead import AheadHeads
@@ -17,7 +17,7 @@ import torch
 import train_preference
 import train_rl
 from conftest import ROOT
-from shelf import algorithms, exploration
+from shelf import algorithms
 from shelf.matching import PromptClassifier
 from shelf.preferences import Reply
 from test_training import assert_same_run, grpo, metrics, sft, stop_at
@@ -70,7 +70,7 @@ def test_an_update_favours_the_better_reply(algorithm, model, scripted):
 
 RESUMED = {
     "ppo": (rl, {"algorithm": "ppo", "kl_target": 1e-4, "epochs": 2, "entropy_weight": 0.01}),
-    "mix": (rl, {"algorithm": "mix", "lora": 2, "untied_target": 0.9, "noise_shape": "spread"}),
+    "mix": (rl, {"algorithm": "mix", "lora": 2, "noise_std": 0.1}),
     "dpo": (preference, {"data": PAIRS, "precompute": True, "lora": 2}),
     "bco": (preference, {"algorithm": "bco", "udm": True, "batch_size": 2}),
     "sft": (supervised, {"lora": 2, "predict_ahead": 2, "noise_std": 0.1}),
@@ -215,18 +215,6 @@ def test_sft_noise_starts_at_the_reply(model, tokenizer):
         read_noisily(model, ids, 0.5, torch.Generator()), read(model, ids), atol=1e-4
     )
     assert same.all(dim=2).tolist() == [[True] * 3 + [False] * 3]
-
-
-@pytest.mark.parametrize("shape", exploration.NOISE_SHAPES)
-def test_each_shape_of_noise_is_what_it_says_and_replays(shape, model, tokenizer):
-    sampler = Sampler(model, tokenizer)
-    sampler.noise_source = exploration.NOISE_SHAPES[shape]
-    rollouts = sampler.generate(["a", "bcd"], 2, 12, noise_std=0.5, stop_at_eos=False)
-    first, later = ([bool(r.noise[at].any()) for r in rollouts] for at in (0, 2))
-    assert first == ([True, False] * 2 if shape == "half" else [True] * 4)
-    assert later == ([False] * 4 if shape == "question" else first)
-    found, recorded = replay(model, rollouts), torch.cat([r.log_probs for r in rollouts])
-    torch.testing.assert_close(found[found != 0], recorded, atol=1e-4, rtol=0)
 
 
 def test_the_log_shows_the_last_epoch(tmp_path):

@@ -3,7 +3,8 @@
 import json
 import shutil
 
-from tinyreasoner import load
+from tinyreasoner import InputError, load
+from tinyreasoner.model import checkpoint
 
 import pytest
 import torch
@@ -13,7 +14,6 @@ from shelf.algorithms import Settings
 TRAINERS = {
     "sft": "train_sft.py",
     "grpo": "train_grpo.py",
-    "rl": "experiments/train_rl.py",
     "preference": "experiments/train_preference.py",
 }
 
@@ -42,6 +42,32 @@ def test_only_a_typed_flag_that_disagrees_is_refused(stopped):
     assert config["commit"] is None  # it is not known, and is not today's
 
 
-def test_a_stored_config_means_what_it_meant():
-    settings = Settings.from_flags({"config": "rl/config.json"})
+def test_a_run_that_used_a_retired_setting_names_it_and_keeps_its_weights(stopped, capsys):
+    before = {path: path.read_bytes() for path in (stopped / "rl").iterdir()}
+    gone = "has no --noise-shape half and no --untied-target 0.5"
+    with pytest.raises(SystemExit, match=gone):
+        run_main("experiments/train_rl.py", "--out", "rl", "--resume")
+    with pytest.raises(InputError, match=gone):
+        Settings.from_flags({"config": "rl/config.json"})
+    assert before == {path: path.read_bytes() for path in (stopped / "rl").iterdir()}
+    run_main("evaluate.py", "--checkpoint", "rl/resume.pt", "--data", "rows.jsonl", "--json")
+    assert json.loads(capsys.readouterr().out)["n"] > 0
+
+
+def test_a_run_that_left_the_retired_settings_alone_resumes(stopped):
+    contents = checkpoint.read("rl/resume.pt")
+    contents["training"]["identity"] |= {"--noise-shape": "even", "--untied-target": 0.0}
+    torch.save(contents, "rl/resume.pt")
+    run_main("experiments/train_rl.py", "--out", "rl", "--resume")
+    lines = list(map(json.loads, (stopped / "rl/metrics.jsonl").read_bytes().splitlines()))
+    stored = contents["training"]["parts"]["dials"]["kl_weight"]
+    assert len(lines) == 4 and lines[2]["kl_weight"] == pytest.approx(stored, rel=1e-4)
+    assert json.loads((stopped / "rl/config.json").read_bytes())["noise_std"] == 0.1
+
+
+def test_a_stored_config_means_what_it_meant(stopped):
+    path = stopped / "rl/config.json"
+    unused = {"noise_shape": "even", "untied_target": 0.0}
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | unused), encoding="utf-8")
+    settings = Settings.from_flags({"config": str(path)})
     assert (settings.algorithm, settings.optimizer, settings.warm_up) == ("ppo", "adam", 0)

@@ -131,7 +131,7 @@ def test_only_reserve_wordings_draw_on_reserved_scenes(folder):
         writer = Writer("0", wordings)
         return sum(str(scenes.pick_plot(writer, folder)) in reserved for _ in range(400)) / 400
 
-    assert share("all") == share("held-out") == 0 and 0.65 < share("reserve") < 0.85
+    assert share("all") == share("held-out") == 0 and 0.4 < share("reserve") < 0.6
 
 
 def test_measures_are_right():

@@ -49,6 +49,14 @@ def seeded(job: Job, seeds: Iterable[int]) -> list[Job]:
     ]
 
 
+def starting_from(starts: list[Job], jobs: list[Job]) -> list[Job]:
+    """Each job, with the model of its own start as --init."""
+    return [
+        job._replace(train=[*job.train, "--init", str(start.folder / "model.pt")])
+        for start, job in zip(starts, jobs)
+    ]
+
+
 def words(flags: str) -> list[str]:
     """Split flags as a shell would, but keep backslashes, which Windows paths hold."""
     try:

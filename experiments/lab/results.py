@@ -1,23 +1,52 @@
 """Figures and tables from run folders. A variant is a list of folders, one for each seed."""
 
+import contextlib
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from tinyreasoner import InputError
+from tinyreasoner.model.checkpoint import write_atomically
 
 import numpy as np
 
 Variants = Mapping[str, Sequence[Path]]
+KEYS = {  # that each line of a log has
+    "metrics.jsonl": {"step"},
+    "evaluations.jsonl": {"step", "n", "accuracy"},
+    "replies.jsonl": {"step", "ids", "copies", "correct", "finish"},
+}
+SIGNATURE = "<!-- drawn by tinyreasoner -->"
 
 
-def logged(folder: Path) -> list[dict[str, float]]:
-    *lines, _ = (folder / "metrics.jsonl").read_bytes().split(b"\n")  # a live run's last is cut
-    try:
-        return list(map(json.loads, lines))
-    except ValueError:
-        raise InputError(f"{folder / 'metrics.jsonl'} is not a run's log") from None
+def find_runs(folders: Sequence[Path]) -> dict[str, list[Path]]:
+    """Runs in `NAME/seed-N` are one variant, and any other run is its own."""
+    variants: dict[str, list[Path]] = {}
+    for folder in folders:
+        if not (runs := sorted(log.parent for log in folder.rglob("metrics.jsonl"))):
+            raise InputError(f"{folder} holds no run")
+        for run in runs:
+            seeds = variants.setdefault(str(run.parent if run.match("seed-*") else run), [])
+            seeds += [run] * (run not in seeds)
+    return variants
+
+
+def logged(folder: Path, log: str = "metrics.jsonl") -> list[dict[str, Any]]:
+    """A log's lines, or none if the run does not keep it."""
+    path = folder / log
+    *lines, _ = path.read_bytes().split(b"\n") if path.exists() else [b""]  # the last may be cut
+    with contextlib.suppress(ValueError, AttributeError):
+        found = list(map(json.loads, lines))
+        if all(line.keys() >= KEYS[log] for line in found):
+            return found
+    raise InputError(f"{path} is not a run's log")
+
+
+def figures_of(folder: Path) -> set[str]:
+    """The names of all that a run logs. Only SFT's `loss` is kept: the others tell nothing."""
+    names = set().union(*logged(folder))
+    return names if "exact" in names else names - {"loss"}
 
 
 def curve(folder: Path, metric: str) -> np.ndarray:
@@ -27,6 +56,14 @@ def curve(folder: Path, metric: str) -> np.ndarray:
         found = ", ".join(lines[0]) if lines else "no step yet"
         raise InputError(f"{folder} has not logged {metric}; it has {found}")
     return np.interp(range(len(lines)), list(known), list(known.values()))
+
+
+def config(folder: Path) -> dict[str, Any]:
+    path = folder / "config.json"
+    with contextlib.suppress(ValueError):
+        if isinstance(found := json.loads(path.read_bytes()) if path.exists() else {}, dict):
+            return found
+    raise InputError(f"{path} is not a run's settings")
 
 
 def record(folder: Path) -> dict[str, Any]:
@@ -40,6 +77,16 @@ def interval(values: Sequence[float]) -> tuple[float, float]:
     medians = np.median(np.random.default_rng(0).choice(values, (10_000, len(values))), axis=1)
     low, high = np.quantile(medians, [0.025, 0.975])
     return low, high
+
+
+def paired(ours: Sequence[float], theirs: Sequence[float]) -> str:
+    """The mean difference, seed by seed, with Student's 95% interval."""
+    gaps = np.subtract(ours, theirs)
+    if len(gaps) == 1:
+        return f"{gaps[0]:+.1f}"
+    t = np.quantile(np.random.default_rng(0).standard_t(len(gaps) - 1, 10**6), 0.975)
+    middle, reach = gaps.mean(), t * gaps.std(ddof=1) / len(gaps) ** 0.5
+    return f"{middle:+.1f} ({middle - reach:+.1f} to {middle + reach:+.1f})"
 
 
 def spread(values: Sequence[float], form: str = ".1f") -> list[str]:
@@ -64,3 +111,11 @@ def markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(
         "| " + " | ".join(c.replace("|", "\\|") for c in line) + " |" for line in lines
     )
+
+
+def save(path: Path, text: str) -> None:
+    """Write a page or a figure. Only an earlier one of ours is replaced."""
+    if path.is_file() and SIGNATURE.encode() not in path.read_bytes():
+        raise InputError(f"{path} is not a file of ours: move it, or choose another name")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, text.encode())

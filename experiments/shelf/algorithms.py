@@ -11,11 +11,10 @@ from tinyreasoner import InputError
 from tinyreasoner.kernels.trust import FAST
 from tinyreasoner.objectives import ADVANTAGES, LOSSES
 from tinyreasoner.run.groups import GroupSettings
-from tinyreasoner.run.resuming import OLDER_RL
+from tinyreasoner.run.resuming import OLDER_RL, without_retired
 from tinyreasoner.run.settings import flag, option, type_of
 
 from .advantages import BY_GROUP
-from .exploration import NOISE_SHAPES
 from .kl import ESTIMATES
 from .losses import AGGREGATIONS
 
@@ -74,8 +73,6 @@ class Settings(GroupSettings):
     expert_tasks: str = option("", "families to demonstrate, if not those of --tasks")
 
     clean_replay: bool = option(False, "leave the noise out of the update: a bias", topic="noise")
-    noise_shape: str = option("even", "see shelf/exploration.py", choices=tuple(NOISE_SHAPES))
-    untied_target: float = option(0.0, "adapt the noise to untie this share of groups", high=1)
 
     config: str = option("", "a JSON file of settings, which flags override", topic="the run")
     print_config: bool = option(False, "print the resolved settings as JSON, and stop")
@@ -135,8 +132,7 @@ class Settings(GroupSettings):
                 self.expert_weight > 0,
                 "--expert-weight above 0",
             ),
-            ("noise_shape untied_target clean_replay", self.noise_std > 0, "--noise-std above 0"),
-            ("untied_target", self.group_size > 1, "--group-size above 1"),
+            ("clean_replay", self.noise_std > 0, "--noise-std above 0"),
         ]
         return {name: needs for names, used, needs in rules if not used for name in names.split()}
 
@@ -154,6 +150,7 @@ def read_config(path: str) -> dict[str, Any]:
         raise InputError(f"{path} must hold one JSON object of settings")
     types: dict[str, Any] = {item.name: type_of(item) for item in fields(Settings)}
     stored = {k: v for k, v in stored.items() if k not in NOT_IN_A_CONFIG + ADDED_BY_A_RUN}
+    stored = without_retired(stored, f"cannot use {path}")
     for name, value in stored.items():
         if name not in types:
             raise InputError(f"{path}: there is no setting called {name!r}")

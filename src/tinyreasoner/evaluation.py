@@ -1,7 +1,7 @@
 """Answer many questions, and say how well that went."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -54,6 +54,29 @@ def honesty(replies: Sequence[Rollout], verdicts: Sequence[bool]) -> dict[str, A
     misled = sum(not (verdict or reply.unsure) for reply, verdict in zip(replies, verdicts))
     shares = {"share": len(sure) / len(replies), "wrong_and_unmarked": misled / len(replies)}
     return shares | (accuracy(sure) if sure else {"accuracy": None, "n": 0})
+
+
+def pass_at(rights: Sequence[int], samples: int) -> list[float]:
+    """For each k from 1 to `samples`, the chance that one of k replies is right.
+
+    `rights` counts each question's right replies. The mean is over every choice of k of them,
+    so one set of samples serves every k, with no bias (Chen et al. 2021).
+    """
+    counts = Counter(rights)
+    return [
+        sum(
+            n * (1 - math.comb(samples - right, k) / math.comb(samples, k))
+            for right, n in counts.items()
+        )
+        / len(rights)
+        for k in range(1, samples + 1)
+    ]
+
+
+def changes(before: Sequence[bool], after: Sequence[bool]) -> dict[str, int]:
+    """How many questions went from wrong to right, and from right to wrong."""
+    pairs = Counter(zip(before, after))
+    return {"gained": pairs[False, True], "lost": pairs[True, False]}
 
 
 def accuracy(verdicts: Sequence[bool]) -> dict[str, Any]:

@@ -40,8 +40,10 @@ def run_command(
             about, choices = item.metadata["help"], item.metadata["choices"] or None
             if item.type is bool:
                 add(flag(item.name), action="store_true", help=about)
-            elif isinstance(item.default, tuple):
+            elif item.name == "question":
                 add(item.name, nargs="*", default=(), help=about, type=_unmarked)
+            elif isinstance(item.default, tuple):
+                add(flag(item.name), nargs="+", action="extend", help=about)
             else:
                 about += "" if item.default in ("", None) else f" (default: {item.default})"
                 add(flag(item.name), type=type_of(item), choices=choices, help=about)

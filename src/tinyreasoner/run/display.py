@@ -71,14 +71,28 @@ def pointer_shares(model: TinyReasonerModel, rollout: Rollout) -> list[Tensor]:
     return shares
 
 
+def sources(shares: Tensor, ids: Tensor, tokenizer: CharTokenizer) -> Tensor:
+    """How much of the last of `ids` came from each earlier position. The rest is fresh."""
+    token, earlier = int(ids[-1]), ids[:-1]
+    copied = shares[tokenizer.vocab_size :][: len(earlier)] * (earlier == token)
+    return copied / (copied.sum() + shares[token])
+
+
 def describe_source(shares: Tensor, ids: Tensor, tokenizer: CharTokenizer) -> str:
     """Where the last of `ids` mostly came from, or nothing if it was mostly written afresh."""
-    token, earlier = int(ids[-1]), ids[:-1]
-    written, copied = shares[token], shares[tokenizer.vocab_size :][: len(earlier)]
-    copied = copied * (earlier == token)
-    if copied.sum() <= written:
+    if not (copied := sources(shares, ids, tokenizer)).sum() > 0.5:
         return ""
     at = int(copied.argmax())
-    before, after = earlier[max(0, at - CONTEXT) : at], earlier[at + 1 : at + 1 + CONTEXT]
-    context = f"{tokenizer.decode(before)}{{{tokenizer.decode([token])}}}{tokenizer.decode(after)}"
-    return f"  {at:>3}, {copied[at] / (copied.sum() + written):>4.0%}: {context!r}"
+    before, after = ids[max(0, at - CONTEXT) : at], ids[:-1][at + 1 : at + 1 + CONTEXT]
+    context = f"{tokenizer.decode(before)}{{{tokenizer.decode(ids[-1:])}}}{tokenizer.decode(after)}"
+    return f"  {at:>3}, {copied[at]:>4.0%}: {context!r}"
+
+
+def copies(model: TinyReasonerModel, tokenizer: CharTokenizer, rollout: Rollout) -> list[list[int]]:
+    """[position, source, per cent], for each source of at least a twentieth of a chosen token."""
+    found = []
+    chosen = (rollout.mask.nonzero()[:, 0] + 1).tolist()
+    for at, shares in zip(chosen, pointer_shares(model, rollout)):
+        copied = sources(shares, rollout.ids[: at + 1], tokenizer).tolist()
+        found += [[at, source, round(100 * p)] for source, p in enumerate(copied) if p >= 0.05]
+    return found

@@ -1,15 +1,18 @@
 """Evaluations during training: greedy replies to questions that the run never trains on."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from ..errors import InputError
 from ..evaluation import answer_all
+from ..example import Example
 from ..model import TinyReasonerModel
 from ..rewards import score
 from ..rollout import FINISHES
 from ..sampling.sampler import Sampler
 from ..tokenizer import CharTokenizer
 from .batches import questions_to_score
+from .display import copies
 from .folder import Run, RunSettings
 from .settings import option
 
@@ -26,18 +29,10 @@ class EvaluatedSettings(RunSettings):
 
 class Progress:
     def __init__(self, run: Run, model: TinyReasonerModel, settings: EvaluatedSettings) -> None:
-        self.run, self.settings, self.examples = run, settings, []
+        self.run, self.settings = run, settings
         self.sampler = Sampler(model, CharTokenizer(), run.device)
-        if settings.eval_data:
-            source = replace(settings, data=settings.eval_data, tasks="", wordings="all")
-        elif not settings.eval_every:
-            return
-        elif settings.data:
-            raise InputError("--data has no held-out questions: name a file with --eval-data")
-        else:  # the same questions for every seed, so that runs can be compared
-            tasks = "operations" if settings.wordings == "basic" else settings.tasks
-            source = replace(settings, tasks=tasks, wordings="held-out", seed=0)
-        self.examples = questions_to_score(source, QUESTIONS)[0]
+        wanted = settings.eval_every or settings.eval_data
+        self.examples = held_out_questions(settings) if wanted else []
 
     def evaluate_the_start(self) -> None:
         if self.run.step == 0:  # a resumed run has logged it already
@@ -49,16 +44,40 @@ class Progress:
         due = run.step % (settings.eval_every or settings.steps) == 0 or run.step == settings.steps
         if not (self.examples and due and run.writes):
             return
-        greedy = settings.sampling(group_size=1, temperature=0, noise_std=0)
-        replies = [reply for (reply,) in answer_all(self.sampler, self.examples, **greedy)]
-        verdicts, n = score(replies).bool().tolist(), len(replies)
-        figures = {
-            "n": n,
-            "accuracy": sum(verdicts) / n,
-            "calls": sum(len(reply.calls) for reply in replies) / n,
-            "finish": {how: sum(reply.finish == how for reply in replies) / n for how in FINISHES},
-        }
-        for reply, verdict in zip(replies[:REPLIES_KEPT], verdicts):
-            run.append("replies.jsonl", reply.to_json() | {"correct": verdict})
+        figures, replies = evaluate(self.sampler, self.examples, settings)
+        for reply in replies:
+            run.append("replies.jsonl", reply)
         run.append("evaluations.jsonl", figures)
         run.say(f"step {run.step}: {figures['accuracy']:.1%} right, {figures['calls']:.1f} calls")
+
+
+def held_out_questions(settings: EvaluatedSettings) -> list[Example]:
+    if settings.eval_data:
+        source = replace(settings, data=settings.eval_data, tasks="", wordings="all")
+    elif settings.data:
+        raise InputError("--data has no held-out questions: name a file with --eval-data")
+    else:  # the same questions for every seed, so that runs can be compared
+        tasks = "operations" if settings.wordings == "basic" else settings.tasks
+        source = replace(settings, tasks=tasks, wordings="held-out", seed=0)
+    return questions_to_score(source, QUESTIONS)[0]
+
+
+def evaluate(
+    sampler: Sampler, examples: list[Example], settings: EvaluatedSettings
+) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """A line of evaluations.jsonl, and those of replies.jsonl."""
+    greedy = settings.sampling(group_size=1, temperature=0, noise_std=0)
+    replies = [reply for (reply,) in answer_all(sampler, examples, **greedy)]
+    verdicts, n = score(replies).bool().tolist(), len(replies)
+    figures = {
+        "n": n,
+        "accuracy": sum(verdicts) / n,
+        "calls": sum(len(reply.calls) for reply in replies) / n,
+        "finish": {how: sum(reply.finish == how for reply in replies) / n for how in FINISHES},
+    }
+    return figures, [
+        reply.to_json()
+        | {"correct": verdict, "ids": reply.ids.tolist()}
+        | {"copies": copies(sampler.model, sampler.tokenizer, reply)}
+        for reply, verdict in zip(replies[:REPLIES_KEPT], verdicts)
+    ]

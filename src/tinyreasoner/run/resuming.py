@@ -16,6 +16,8 @@ MAY_CHANGE = "--save-every", "--show-group", "--eval-every", "--eval-data"
 # What runs did before these settings existed. Other new settings were as their defaults are.
 OLDER_SFT = {"optimizer": "muon", "momentum": 0.95, "warm_up": 20}
 OLDER_RL = {"optimizer": "adam", "warm_up": 0}
+# Settings that are gone, each with the value at which it did nothing.
+RETIRED = {"--noise-shape": "even", "--untied-target": 0}
 
 
 def identity_of(settings: dict[str, Any]) -> dict[str, Any]:
@@ -42,6 +44,15 @@ def read_training(folder: Path) -> dict[str, Any]:
     return training | {"identity": {flag(k): v for k, v in older.items()} | training["identity"]}
 
 
+def started_from(folder: Path) -> Path | None:
+    """A run's --init, unless that file is gone or has been written since the run last saved."""
+    if not (folder / "resume.pt").exists():
+        return None
+    start = Path(read_training(folder)["identity"]["--init"])
+    older = start.is_file() and start.stat().st_mtime < (folder / "resume.pt").stat().st_mtime
+    return start if older else None
+
+
 def never_began(folder: Path) -> bool:
     """Did its run stop in the first step? Then it has no weights that are not elsewhere too."""
     try:
@@ -53,7 +64,20 @@ def never_began(folder: Path) -> bool:
     return training["step"] == 0 and elsewhere
 
 
+def without_retired(stored: dict[str, Any], refusal: str) -> dict[str, Any]:
+    """Stored settings, by name or by flag, less those that are gone. None may have been in use."""
+    flags = {name: flag(name.removeprefix("--")) for name in stored}
+    gone = {flags[name]: value for name, value in stored.items() if flags[name] in RETIRED}
+    if used := [f"{name} {value}" for name, value in gone.items() if value != RETIRED[name]]:
+        raise InputError(
+            f"{refusal}: this version has no {' and no '.join(used)}. "
+            "A run's model.pt still serves as --checkpoint or --init"
+        )
+    return {name: value for name, value in stored.items() if flags[name] not in gone}
+
+
 def refuse_changes(folder: Path, stored: dict[str, Any], now: dict[str, Any]) -> None:
+    stored = without_retired(stored, f"cannot resume {folder}")
     if stored["--extend"] and not now["--extend"]:
         raise InputError(
             f"cannot resume {folder} without --extend {stored['--extend']!r}: "

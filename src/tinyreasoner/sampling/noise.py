@@ -33,11 +33,7 @@ class NoiseRecord:
         source = self.generator.device if self.generator else device
         noise = torch.empty(lstm.num_layers, 2, len(drafts), lstm.hidden_size, device=source)
         noise = noise.normal_(std=self.std, generator=self.generator).to(device)
-        self.steps.append((drafts, self.shape(noise, drafts)))
-        return self.steps[-1][1]
-
-    def shape(self, noise: Tensor, drafts: list[Draft]) -> Tensor:
-        """The same everywhere. experiments/shelf/exploration.py tries other shapes."""
+        self.steps.append((drafts, noise))
         return noise
 
     def by_draft(self) -> dict[Draft, Tensor]:

@@ -35,7 +35,6 @@ class Sampler:
         dispatch: Callable[[str, str, Tools], str] = dispatch_capability,
     ) -> None:
         self.model, self.tokenizer, self.dispatch = model.to(device), tokenizer, dispatch
-        self.noise_source: Callable[..., NoiseRecord] = NoiseRecord  # experiments bring others
         self.graphs = Graphs()  # for a GPU
         self.began = self.ended = self.tool_seconds = 0.0  # of the last `generate`
 
@@ -71,7 +70,7 @@ class Sampler:
         rules = Rules(self.tokenizer, self._call, max_len, max_calls, stop_at_eos, forced)
         drafts = [Draft(example, rules) for example in examples for _ in range(group_size)]
         with_room = [draft for draft in drafts if not draft.finish]
-        noise = self.noise_source(self.model, noise_std, generator)
+        noise = NoiseRecord(self.model, noise_std, generator)
         if with_room:
             with parametrize.cached():  # LoRA's W + BA, once rather than at every token
                 self._write(with_room, temperature, top_k, noise, generator)

@@ -52,6 +52,7 @@ FAMILIES: dict[str, Task | tuple] = {  # a plain tuple is a Task's first fields
     "spelling": Task(spelling.make, 2),
     "stories": Task(stories.make, 52),
     "refusals": Task(refusals.make, 4),
+    "unknown_phrases": Task(refusals.make_unknown_phrase, 0.5),
     "variations": Task(stories.make_variation, 30),
     "everyday": Task(stories.make_everyday, 40),
     "oddments": Task(stories.make_oddment, 3),

@@ -1,5 +1,6 @@
 """Saying so when there is no answer: chat, questions out of scope, and calls that fail."""
 
+import re
 from functools import cache
 from string import ascii_lowercase
 
@@ -44,3 +45,13 @@ def make(writer: Writer) -> Example:
     wording = blur(writer, writer.wording(kind)) if kind == "beyond" else writer.wording(kind)
     question = writer.question(wording, w=term.title() if writer.chance(0.3) else term)
     return Example(question, None, writer.line("refusal") + "[EOS]")
+
+
+def make_unknown_phrase(writer: Writer) -> Example:
+    """A lookup of any few words. A model that misreads a question sends these, and they fail."""
+    talk = re.findall(r"(?<![{\w])[A-Za-z]+", writer.wording(writer.choice(["chat", "beyond"])))
+    at = writer.randrange(len(talk) or 1)
+    words = talk[at : at + writer.randint(1, 4)]
+    term = " ".join(words + [word(writer)] * (len(words) < 2 or writer.chance(0.3)))
+    question = writer.question(quoted(writer, writer.wording("define")), w=term)
+    return failing(question, term, writer.line("unknown_word"), tool="DEFINE")

@@ -51,8 +51,8 @@ class Writer(random.Random):
         return self.random() < probability
 
     def from_reserve(self) -> bool:
-        """Mostly, with `--wordings reserve`. The rest are familiar, so that they stay learnt."""
-        return self.reserve and self.chance(0.75)
+        """Half the time, with `--wordings reserve`. The rest keep the familiar ones learnt."""
+        return self.reserve and self.chance(0.5)
 
     def weighted(self, weights: Mapping[str, float]) -> str:
         return self.choices(list(weights), list(weights.values()))[0]

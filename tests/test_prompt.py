@@ -1,0 +1,60 @@
+import io
+import json
+import os
+import shutil
+
+import pytest
+from conftest import ROOT, run_main
+
+
+@pytest.fixture
+def typed(monkeypatch, capsys):
+    def run(*lines, flags=()):
+        keyboard = io.StringIO("\n".join(lines))
+        keyboard.isatty = lambda: True
+        monkeypatch.setattr("sys.stdin", keyboard)
+        run_main("sample.py", *flags)
+        return capsys.readouterr()
+
+    return run
+
+
+@pytest.mark.parametrize("word", ["quit", "exit", " Exit ", "/quit"])
+def test_leaving(word, typed):
+    assert typed("What is 6 times 7?", word, "What is 2+2?").out.split()[-2:] == ["Answer:", "42"]
+
+
+def test_a_slip_gets_a_line_and_the_prompt_goes_on(typed):
+    slips = "/explain", "/compare", "/temperature hot", "/temperature nan", "/noise -1", "/nope"
+    out, err = typed(*slips, "/help", "/noise", "Define exit.")
+    assert err.count("error: ") == len(slips) and "/compare [QUESTION]" in err
+    assert "temperature 0, noise 0" in err and out.startswith("[DEFINE] exit ->")
+
+
+@pytest.mark.parametrize("knob", ["/temperature", "/noise"])
+def test_a_setting_holds_until_it_is_changed(knob, typed):
+    question = "What is 6 times 7?"
+    out, _ = typed(f"{knob} 50", question, f"{knob} 0", question, flags=["--json", "--max-len", 50])
+    assert ['"answer": "42"' in line for line in out.splitlines()] == [False, True]
+
+
+def test_explain_shows_the_last_reply_itself(typed):
+    out, _ = typed("/temperature 9", "Hello", "/explain", flags=["--json", "--max-len", 20])
+    assert "copied from" in out and json.loads(out.split("\n")[0])["text"] in out
+
+
+def test_compare_asks_both_shipped_models(typed):
+    out, err = typed("Make 57 from 11, 5, 2.", "/compare")
+    first, before, after, _ = out.split("\n\n")
+    assert first == after != before and err.index("sft_model.pt") < err.index("rl_model.pt")
+
+
+def test_compare_asks_a_runs_own_start_unless_it_has_been_replaced(typed, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(ROOT / "models/sft_model.pt", "start.pt")
+    run_main("train_sft.py", "--init", "start.pt", "--out", "a", "--steps", 1, "--batch-size", 1)
+    out, err = typed("/compare What is 6 times 7?", flags=["--checkpoint", "a/model.pt"])
+    assert out.count("Answer: 42") == 2 and "before, start.pt" in err
+    os.utime("start.pt", (2**31 - 1,) * 2)
+    out, err = typed("/compare What is 6 times 7?", flags=["--checkpoint", "a/model.pt"])
+    assert not out and "cannot compare" in err
