@@ -26,7 +26,7 @@ def batched(sampler: Sampler, prompts: list[str]) -> list[Rollout]:
 
 @torch.no_grad()
 def one_at_a_time(layers: Sequence[nn.Module], rollouts: list[Rollout]) -> None:
-    """The plain method on the same transcripts. It is spared tools, noise and the copy head."""
+    """The same LSTM on the same transcripts. It is spared tools, noise and the copy head."""
     embedding, lstm, output = layers
     for rollout in rollouts:
         hidden = None
@@ -54,8 +54,9 @@ def main() -> None:
         print(peak_megabytes())
         return
 
-    size, made = sampler.tokenizer.vocab_size, batched(sampler, questions(256))
-    layers = nn.Embedding(size, 64), nn.LSTM(64, 256, 2), nn.Linear(256, size)
+    model, made = sampler.model, batched(sampler, questions(256))
+    output = nn.Linear(model.lstm.hidden_size, sampler.tokenizer.vocab_size)
+    layers = model.embedding, model.lstm, output
     some = made[:: len(made) // PLAIN_ROLLOUTS]
     work = {str(n): partial(batched, sampler, questions(n)) for n in (256, 2560)}
     times = side_by_side({"plain": partial(one_at_a_time, layers, some), **work}, rounds=5)

@@ -7,7 +7,7 @@ It is reported on seeds from 200, and on held-out puzzles. Every seed has its ow
 """
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
@@ -69,7 +69,7 @@ def steps_to_goal(folder: Path) -> int:
     return next(reached, evaluations[-1]["step"])
 
 
-def table(heading: str, by_seed: dict[str, Sequence[float]]) -> str:
+def table(heading: str, by_seed: Mapping[str, Sequence[float]]) -> str:
     """Means over the seeds, and how each method differs from the first two, seed by seed."""
     rivals = list(by_seed)[:2]
     rows = [

@@ -4,6 +4,7 @@ import html
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from tinyreasoner.errors import printable
 
@@ -16,6 +17,7 @@ Curve = tuple[np.ndarray, np.ndarray]  # steps and values
 COLOURS = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333"
 WIDTH, LEFT, RIGHT, TOP, BOTTOM = 420, 46, 404, 34, 204
 POINTS = 120  # most in a line
+DOTTED_UP_TO = 20  # points: with so few, show where the line was measured
 
 
 def smoothed(folder: Path, metric: str) -> Curve:
@@ -35,10 +37,10 @@ def chart(title: str, lines: Mapping[str, Sequence[Curve]]) -> str:
     x_ticks = ticks([steps[-1] for steps, _ in drawn.values()], finest=1)
     y_ticks = ticks(np.concatenate([values.ravel() for _, values in drawn.values()]).tolist())
 
-    def x(steps: np.ndarray | float) -> np.ndarray:
+    def x(steps: Any) -> Any:
         return np.interp(steps, [x_ticks[0], x_ticks[-1]], [LEFT, RIGHT])
 
-    def y(values: np.ndarray | float) -> np.ndarray:
+    def y(values: Any) -> Any:
         return np.interp(values, [y_ticks[0], y_ticks[-1]], [BOTTOM, TOP])
 
     def points(steps: np.ndarray, values: np.ndarray) -> str:
@@ -47,8 +49,8 @@ def chart(title: str, lines: Mapping[str, Sequence[Curve]]) -> str:
     parts = [text(8, 18, title, 'font-size="14" font-weight="bold"')]
     for tick in y_ticks:
         parts += [f'<path d="M{LEFT} {y(tick):.1f}H{RIGHT}" stroke="#e4e4e4"/>']
-        parts += [text(LEFT - 6, float(y(tick)) + 4, f"{tick:g}", 'text-anchor="end"')]
-    parts += [text(float(x(t)), BOTTOM + 16, f"{t:g}", 'text-anchor="middle"') for t in x_ticks]
+        parts += [text(LEFT - 6, y(tick) + 4, f"{tick:g}", 'text-anchor="end"')]
+    parts += [text(x(t), BOTTOM + 16, f"{t:g}", 'text-anchor="middle"') for t in x_ticks]
     parts += [text(RIGHT, BOTTOM + 32, "step", 'text-anchor="end"')]
 
     for row, (name, (steps, values)) in enumerate(drawn.items()):
@@ -60,9 +62,9 @@ def chart(title: str, lines: Mapping[str, Sequence[Curve]]) -> str:
             parts += [f'<polygon points="{" ".join(band)}" fill="{colour}" opacity="0.12"/>']
         middle = np.median(values, axis=0)
         parts += [f'<polyline points="{points(steps, middle)}" {pen}/>']
-        parts += [
-            f'<circle cx="{x(steps[-1]):.1f}" cy="{y(middle[-1]):.1f}" r="3" fill="{colour}"/>'
-        ]
+        if len(steps) <= DOTTED_UP_TO:
+            dots = zip(x(steps), y(middle))
+            parts += [f'<circle cx="{a:.1f}" cy="{b:.1f}" r="3" fill="{colour}"/>' for a, b in dots]
         parts += [f'<path d="M{LEFT} {level - 4}h18" {pen}/>']
         parts += [text(LEFT + 24, level, name if len(name) <= 44 else "…" + name[-43:])]
 

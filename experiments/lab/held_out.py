@@ -34,8 +34,8 @@ def evaluations(folder: Path) -> Evaluations:
         models[0] = TinyReasonerModel(**stored["model"])
     elif start := started_from(folder):
         models[0] = load(start)[0]
-    asked = {name: stored.get(name) for name in ("tasks", "wordings", "max_len", "max_calls")}
-    settings = EvaluatedSettings(**asked)
+    asked = stored.keys() & {"tasks", "wordings", "max_len", "max_calls"}
+    settings = EvaluatedSettings(**{name: stored[name] for name in asked})
     questions = held_out_questions(settings)
     for step in sorted(models):
         figures, replies = evaluate(Sampler(models[step], CharTokenizer()), questions, settings)

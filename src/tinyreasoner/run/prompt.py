@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from ..errors import InputError, printable
 from ..evaluation import require_tools
@@ -83,10 +84,10 @@ class Prompt:
 
     def set(self, name: str, text: str) -> None:
         try:
-            value = float(text or getattr(self.settings, name))
+            change: dict[str, Any] = {name: float(text or getattr(self.settings, name))}
         except ValueError:
             raise InputError(f"{text!r} is not a number") from None
-        self.settings = replace(self.settings, **{name: value})  # which checks its range
+        self.settings = replace(self.settings, **change)  # which checks its range
         say(f"temperature {self.settings.temperature:g}, noise {self.settings.noise_std:g}")
 
     def compare(self, question: str) -> None:
