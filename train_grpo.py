@@ -46,7 +46,7 @@ def main(settings: Settings) -> None:
     run.begin(model, reference=reference, **optimizers)  # with --resume, this restores them
     progress.evaluate_the_start()
     for step in run.steps():
-        # Sample a group of replies to each question, at a temperature and with noise.
+        # Sample a group of replies to each question, at a temperature and with any noise.
         rollouts = sampler.generate(batches[step], generator=run.generator(), **settings.sampling())
 
         # Score each reply against its own group. Both are (questions, group).

@@ -23,7 +23,7 @@ TASKS = {
     "operations": Task("--wordings basic", "--tasks operations --max-len 160", "--steps 40"),
     "signs": Task(recipes.SIGNS_SFT, recipes.SIGNS, f"{recipes.RL} --steps 120"),
 }
-RL, PREFERENCE = "experiments/train_rl.py --noise-std 0", "experiments/train_preference.py"
+RL, PREFERENCE = "experiments/train_rl.py", "experiments/train_preference.py"
 VARIANTS = {
     "grpo": RL,
     "grpo, no KL": f"{RL} --kl-weight 0",

@@ -67,7 +67,7 @@ def study(task: str, arguments: argparse.Namespace) -> dict[str, list[dict]]:
     sft = [*words(f"train_sft.py {recipes.SFT} {recipe.sft} {arguments.flags}"), *own]
     starts = seeded(Job(folder / "sft", sft, test), seeds)
     grpo = [
-        *words(f"train_grpo.py {recipes.GRPO} --noise-std 0 {recipe.grpo} {arguments.flags}"),
+        *words(f"train_grpo.py {recipes.GRPO} {recipe.grpo} {arguments.flags}"),
         *own,
     ]
     ends = starting_from(starts, seeded(Job(folder / "grpo", grpo, test), seeds))

@@ -48,7 +48,7 @@ def test_commands_run(page, tmp_path, monkeypatch, no_pool):
     for folder in ("models", "data/examples", "data/evaluation", "examples"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     if page.parent.name == "docs":  # these pages build on the README's first command
-        for run in ("sft", "quick/sft", "signs/sft", "signs/grpo"):
+        for run in ("sft", "quick/sft", "quick/grpo", "signs/sft", "signs/grpo"):
             (tmp_path / "runs" / run).mkdir(parents=True)
             shutil.copy(ROOT / "models/sft_model.pt", tmp_path / "runs" / run / "model.pt")
     monkeypatch.chdir(tmp_path)

@@ -24,9 +24,11 @@ State = list[tuple[Tensor, Tensor]]  # each layer's h and c, (rows, width) each
 def embed(model: TinyReasonerModel, ids: Tensor, all_question: bool = False) -> Tensor:
     """The LSTM's input: (rows, length, embed_size)."""
     x = model.embedding(ids)
+    if not model.back:
+        return x
     # Otherwise a row with no [REPLY] is plain text, to be predicted, so its future stays hidden.
     asked = ids if all_question else ids * (ids == REPLY).any(dim=1, keepdim=True)
-    return model.back(asked, x) if model.back else x
+    return model.back(asked, x)
 
 
 def read(model: TinyReasonerModel, ids: Tensor, state: State | None = None) -> Tensor:

@@ -23,7 +23,7 @@ class GroupSettings(EvaluatedSettings):
     batch_size: int = option(16, "questions a step, in each process", low=1, topic="replies")
     group_size: int = option(8, "replies to each question", low=1)
     temperature: float = option(1.0, "of sampling", low=0.01, high=100)
-    noise_std: float = option(0.1, "of the noise added to the hidden state at each reply token")
+    noise_std: float = option(0.0, "of the noise added to the hidden state at each reply token")
 
     reward: str = option("right", "what a reply earns: --extend adds others", topic="the update")
     kl_weight: float = option(0.02, "of the pull back to the start; 0 also skips measuring it")
