@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from tinyreasoner import Example, InputError, Rollout, Sampler, evaluation, load
+from tinyreasoner.paths import SHIPPED_MODEL
 from tinyreasoner.rewards import score
 from tinyreasoner.run import scores
 from tinyreasoner.run.batches import QuestionSettings, questions_to_score
@@ -46,7 +47,7 @@ class Settings(QuestionSettings):
 
 
 def main(settings: Settings) -> None:
-    device, paths = settings.set_up(), settings.checkpoint or [""]
+    device, paths = settings.set_up(), settings.checkpoint or [str(SHIPPED_MODEL)]
     samplers = [Sampler(*load(path), device) for path in paths]
     examples, left_out = questions_to_score(settings, settings.count)
     if settings.rows:
@@ -54,6 +55,7 @@ def main(settings: Settings) -> None:
 
     reports: list[dict[str, Any]] = []
     rows: list[dict[str, Any]] = []
+    first_verdicts: list[bool] = []
     for path, sampler in zip(paths, samplers):
         if settings.no_tools:
             sampler.dispatch = lambda *_: "error: no tools"
@@ -62,16 +64,17 @@ def main(settings: Settings) -> None:
         evaluation.require_tools(sampler, replies)
         verdicts = score(replies).bool().tolist()
 
-        name = {"checkpoint": path} if len(paths) > 1 else {}
-        report = name | evaluation.summarize(examples, verdicts)
+        label = {"checkpoint": path or SHIPPED_MODEL.name} if len(paths) > 1 else {}
+        report = label | evaluation.summarize(examples, verdicts)
         report["sure"], report["left_out"] = evaluation.honesty(replies, verdicts), left_out
         report["out_of_room"] = sum(reply.finish == "max_len" for reply in replies)
-        if reports:
-            report |= evaluation.changes([r["correct"] for r in rows[: len(examples)]], verdicts)
+        if first_verdicts:
+            report |= evaluation.changes(first_verdicts, verdicts)
+        first_verdicts = first_verdicts or verdicts
         if settings.pass_at:
             report["pass_at"] = sample(sampler, examples, settings)
         reports.append(report)
-        rows += (row_of(*pair, name) for pair in zip(replies, verdicts))
+        rows += (row_of(*pair, label) for pair in zip(replies, verdicts))
 
     if settings.rows:
         lines = (json.dumps(row, default=repr) + "\n" for row in rows)
@@ -93,11 +96,11 @@ def sample(sampler: Sampler, examples: list[Example], settings: Settings) -> dic
     return how | passed | {"by_k": evaluation.pass_at(rights, k)}
 
 
-def row_of(reply: Rollout, verdict: bool, name: dict[str, str]) -> dict[str, Any]:
+def row_of(reply: Rollout, verdict: bool, label: dict[str, str]) -> dict[str, Any]:
     example = reply.example
     row = {"prompt": example.prompt, "kind": example.kind, "expected": example.answer}
     row |= {} if example.info is None else {"info": example.info}
-    return row | name | reply.to_json() | {"correct": verdict}
+    return row | label | reply.to_json() | {"correct": verdict}
 
 
 def claim(rows: Path, data: Path) -> None:

@@ -18,7 +18,7 @@ from tinyreasoner.errors import InputError, one_line_errors
 
 from lab import command, results
 from lab.chart import Curve, chart, smoothed
-from lab.held_out import HELD_OUT, accuracy_curve, evaluations
+from lab.held_out import HELD_OUT, accuracy_curve, evaluations, questions_of
 from lab.jobs import Job, run_all, seeded, words
 
 
@@ -46,18 +46,22 @@ def main() -> None:
     shared = set.intersection(*(results.figures_of(runs[0]) for runs in variants.values()))
     usual = (name for name in ("reward", "margin", "loss") if name in shared)
     metric = arguments.metric or next(usual, HELD_OUT)  # which means the same for every trainer
-    curves = {name: [curve(run, metric) for run in runs] for name, runs in variants.items()}
+    if metric == HELD_OUT:
+        curves = held_out_curves(variants)
+    else:
+        curves = {name: [smoothed(run, metric) for run in runs] for name, runs in variants.items()}
     print(table(variants, metric, curves))
     results.save(figure, chart(metric, curves))
     print(f"figure: {figure}", file=sys.stderr)
 
 
-def curve(run: Path, metric: str) -> Curve:
-    if metric != HELD_OUT:
-        return smoothed(run, metric)
-    if not (own := evaluations(run)).figures:
+def held_out_curves(variants: results.Variants) -> dict[str, list[Curve]]:
+    measured = {run: evaluations(run) for runs in variants.values() for run in runs}
+    for run in (run for run in measured if not measured[run].figures):
         raise InputError(f"{run} has no held-out accuracy to compare by: name a --metric")
-    return accuracy_curve(own)
+    if len(asked := set(map(questions_of, measured.values()))) > 1:
+        raise InputError(f"these runs were not asked the same: {'; '.join(sorted(asked))}")
+    return {name: [accuracy_curve(measured[r]) for r in runs] for name, runs in variants.items()}
 
 
 def train(arguments: argparse.Namespace) -> dict[str, list[Path]]:
@@ -86,6 +90,8 @@ def table(variants: results.Variants, metric: str, curves: dict[str, list[Curve]
         values = results.accuracies(runs) if evaluated else [ys[-1] for _, ys in curves[name]]
         form = ".1f" if evaluated or metric == HELD_OUT else ".3f"
         lengths = {len(results.logged(run)) for run in runs}
+        if metric == HELD_OUT and not evaluated:  # a stopped run was last evaluated earlier
+            lengths = {int(xs[-1]) for xs, _ in curves[name]}
         steps = ", ".join(map(str, sorted(lengths)))  # shows a run that stopped early
         cells = *results.spread(values, form), steps, results.cpu_seconds(runs)
         rows.append([name, str(len(runs)), *cells])

@@ -20,7 +20,7 @@ from tinyreasoner.tokenizer import REPLY
 
 from lab import results
 from lab.chart import chart, escape, smoothed
-from lab.held_out import HELD_OUT, Evaluations, accuracy_curve, evaluations
+from lab.held_out import HELD_OUT, Evaluations, accuracy_curve, evaluations, questions_of
 
 TITLES = {
     "reward": "reward",
@@ -48,8 +48,9 @@ def write(*folders: str | Path) -> Page:
     measured = {name: list(map(evaluations, runs)) for name, runs in variants.items()}
     template = (Path(__file__).parent / "lab" / "report.html").read_text(encoding="utf-8")
     parts = {"TABLE": table(variants, measured), "CHARTS": charts(variants, measured)}
+    first_seeds = {str(variants[name][0]): seeds[0] for name, seeds in measured.items()}
     for stops in (60, 30, 15, 8, 4, 2):  # of the slider: as many as fit
-        runs = [replies(name, own, stops) for name, (own, *_) in measured.items() if own.replies]
+        runs = [replies(name, own, stops) for name, own in first_seeds.items() if own.replies]
         # With no `<`, nothing that a user or a model wrote can end the script that holds it.
         parts["RUNS"] = json.dumps(runs, separators=(",", ":")).replace("<", "\\u003c")
         page = re.sub(r"@([A-Z]+)@", lambda slot: parts[slot[1]], template)
@@ -62,25 +63,35 @@ def write(*folders: str | Path) -> Page:
 def table(variants: results.Variants, measured: Measured) -> str:
     rows = []
     for name, runs in variants.items():
-        stored, names = results.config(runs[0]), results.figures_of(runs[0])
-        method = stored.get("algorithm", "sft" if "exact" in names else "grpo").upper()
-        steps = str(min(len(results.logged(run)) for run in runs))
-        logs = [own.figures for own in measured[name]]
-        asked = start = end = "–"
-        if all(logs):
-            source = "operations" if stored.get("wordings") == "basic" else stored.get("tasks")
-            asked = f"{logs[0][0]['n']} of {stored.get('eval_data') or source or 'the default mix'}"
-            end = f"{median(log[-1]['accuracy'] for log in logs):.1%}"
-            if not any(log[0]["step"] for log in logs):
-                start = f"{median(log[0]['accuracy'] for log in logs):.1%}"
+        stored, steps = results.config(runs[0]), {len(results.logged(run)) for run in runs}
+        method = stored.get("algorithm", "sft" if "derail" in stored else "grpo").upper()
         label = name + (f" (median of {len(runs)} seeds)" if runs[1:] else "")
-        rows.append([label, method, steps, asked, start, end])
+        rows.append([label, method, listed(steps), *accuracies(measured[name], steps)])
     return "\n".join(f"<tr><td>{'</td><td>'.join(map(escape, row))}</td></tr>" for row in rows)
+
+
+def accuracies(seeds: list[Evaluations], steps: set[int]) -> tuple[str, str, str]:
+    """The table's last cells: the questions, and the share right at the start and at the end."""
+    if not all(seed.figures for seed in seeds):
+        return "–", "–", "–"
+    firsts, lasts = ([seed.figures[at] for seed in seeds] for at in (0, -1))
+    start, end = (f"{median(line['accuracy'] for line in ends):.1%}" for ends in (firsts, lasts))
+    if (evaluated := {line["step"] for line in lasts}) != steps:  # it has trained on since
+        end += f" at step {listed(evaluated)}"
+    from_the_start = all(line["step"] == 0 for line in firsts)
+    return questions_of(seeds[0]), start if from_the_start else "–", end
+
+
+def listed(steps: set[int]) -> str:
+    return ", ".join(map(str, sorted(steps)))
 
 
 def charts(variants: results.Variants, measured: Measured) -> str:
     """One for each figure that any run has."""
-    accuracy = {n: [accuracy_curve(e) for e in own if e.figures] for n, own in measured.items()}
+    accuracy = {
+        name: [accuracy_curve(seed) for seed in seeds if seed.figures]
+        for name, seeds in measured.items()
+    }
     by_title = {f"{HELD_OUT} accuracy, %": accuracy}
     logs = {run: results.figures_of(run) for runs in variants.values() for run in runs}
     for metric, title in TITLES.items():

@@ -62,23 +62,18 @@ def tune(name: str, arguments: argparse.Namespace) -> float:
     return max(values, key=scores.__getitem__)
 
 
-def steps_to_goal(folder: Path) -> int:
-    """A run that never gets there counts as all its steps."""
+def steps_to_goal(folder: Path) -> int | None:
     evaluations = results.logged(folder, "evaluations.jsonl")
-    reached = (line["step"] for line in evaluations if line["accuracy"] >= GOAL)
-    return next(reached, evaluations[-1]["step"])
+    return next((line["step"] for line in evaluations if line["accuracy"] >= GOAL), None)
 
 
 def table(heading: str, by_seed: Mapping[str, Sequence[float]]) -> str:
     """Means over the seeds, and how each method differs from the first two, seed by seed."""
-    rivals = list(by_seed)[:2]
-    rows = [
-        [name, f"{mean(own):.1f}", " ".join(f"{value:.0f}" for value in own)]
-        + [results.paired(own, by_seed[rival]) for rival in rivals[:place]]
-        + [""] * (len(rivals) - place)
-        for place, (name, own) in enumerate(by_seed.items())
-    ]
-    return results.markdown([heading, "mean", "by seed", *(f"minus {r}" for r in rivals)], rows)
+    names, rows = list(by_seed), []
+    for place, (name, own) in enumerate(by_seed.items()):
+        gaps = [results.paired(own, by_seed[names[at]]) if at < place else "" for at in (0, 1)]
+        rows.append([name, f"{mean(own):.1f}", f"{min(own):.0f} to {max(own):.0f}", *gaps])
+    return results.markdown([heading, "mean", "range", *(f"minus {n}" for n in names[:2])], rows)
 
 
 def main() -> None:
@@ -94,8 +89,11 @@ def main() -> None:
         runs[f"{name} {value or ''}".strip()] = train(name, value, seeds, test, arguments)
 
     accuracy = {name: results.accuracies(folders) for name, folders in runs.items()}
-    speed = {name: list(map(steps_to_goal, folders)) for name, folders in runs.items()}
-    print(f"\n{table('final accuracy', accuracy)}\n\n{table(f'steps to {GOAL:.0%}', speed)}")
+    reached = {name: list(map(steps_to_goal, folders)) for name, folders in runs.items()}
+    speed = {name: [arguments.steps if n is None else n for n in reached[name]] for name in runs}
+    print(f"\n{table('final accuracy', accuracy)}\n\n{table(f'steps to {GOAL:.0%}', speed)}\n")
+    never = ", ".join(f"{steps.count(None)} of {name}" for name, steps in reached.items())
+    print(f"Runs that never got there count as {arguments.steps} steps: {never}.")
 
 
 if __name__ == "__main__":

@@ -101,6 +101,12 @@ def test_evaluate_a_file(tmp_path, capsys):
     assert report(capsys, data=str(data), no_tools=True)["accuracy"] == 1 / 3
 
 
+def test_a_file_with_no_kinds_has_one_total(tmp_path, capsys):
+    (data := tmp_path / "a.csv").write_text("question,answer\nWhat is 2+2?,4", encoding="utf-8")
+    run_main("evaluate.py", "--data", data)
+    assert capsys.readouterr().out.count("\nall ") == 1
+
+
 def test_checkpoints_side_by_side(tmp_path, capsys):
     sft, rl = (str(ROOT / f"models/{name}_model.pt") for name in ("sft", "rl"))
     flags = "--tasks", "signs", "--count", 12, "--pass-at", 3, "--noise-std", 0.1

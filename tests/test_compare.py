@@ -58,7 +58,9 @@ def test_a_figure_replaces_only_a_figure(tmp_path, compare):
         with pytest.raises(SystemExit, match=cause):
             compare("a", "--figure", name)
     assert (tmp_path / "mine.svg").read_text("utf-8") == "<svg/>"
-    assert compare("a", "--figure", "new.svg") == compare("a", "--figure", "new.svg")
+    for metric in ("reward", "step"):
+        compare("a", "--figure", "new.svg", "--metric", metric)
+        assert f"<title>{metric}" in (tmp_path / "new.svg").read_text("utf-8")
 
 
 def test_sft_and_grpo_are_compared_by_accuracy_and_never_by_loss(tmp_path, compare):
@@ -69,6 +71,10 @@ def test_sft_and_grpo_are_compared_by_accuracy_and_never_by_loss(tmp_path, compa
             text = json.dumps({"step": 1} | line) + "\n"
             (tmp_path / name / f"{log}.jsonl").write_text(text, encoding="utf-8")
     found = compare("sft", "grpo")
+    with (tmp_path / "sft/evaluations.jsonl").open("a", encoding="utf-8") as file:
+        print('{"step": 2, "questions": "signs", "n": 4, "accuracy": 1}', file=file)
+    with pytest.raises(SystemExit, match="not asked the same"):
+        compare("sft", "grpo")
     assert "final held-out" in found and "| sft | 1 | 25.0 |" in found and "| 75.0 |" in found
 
 
@@ -115,7 +121,9 @@ def test_the_noise_study_pairs_each_seed_with_its_own_start(tmp_path, monkeypatc
             assert second["--init"] == str(sft.folder / "model.pt")
 
 
-@pytest.mark.parametrize(("scores", "steps"), [([0.1, 0.8, 0.7, 0.9], 10), ([0.1, 0.2, 0.79], 20)])
+@pytest.mark.parametrize(
+    ("scores", "steps"), [([0.1, 0.8, 0.7, 0.9], 10), ([0.1, 0.2, 0.79], None)]
+)
 def test_steps_to_the_goal(scores, steps, tmp_path):
     lines = [
         json.dumps({"step": 10 * n, "n": 9, "accuracy": a}) + "\n" for n, a in enumerate(scores)

@@ -1,6 +1,5 @@
 import io
 import json
-import os
 import shutil
 
 import pytest
@@ -19,7 +18,7 @@ def typed(monkeypatch, capsys):
     return run
 
 
-@pytest.mark.parametrize("word", ["quit", "exit", " Exit ", "/quit"])
+@pytest.mark.parametrize("word", ["quit", "exit", " Exit ", "/quit", "/quit now"])
 def test_leaving(word, typed):
     assert typed("What is 6 times 7?", word, "What is 2+2?").out.split()[-2:] == ["Answer:", "42"]
 
@@ -55,6 +54,7 @@ def test_compare_asks_a_runs_own_start_unless_it_has_been_replaced(typed, tmp_pa
     run_main("train_sft.py", "--init", "start.pt", "--out", "a", "--steps", 1, "--batch-size", 1)
     out, err = typed("/compare What is 6 times 7?", flags=["--checkpoint", "a/model.pt"])
     assert out.count("Answer: 42") == 2 and "before, start.pt" in err
-    os.utime("start.pt", (2**31 - 1,) * 2)
+    shutil.copy(ROOT / "models/rl_model.pt", "start.pt")
+    run_main("train_sft.py", "--out", "a", "--resume")
     out, err = typed("/compare What is 6 times 7?", flags=["--checkpoint", "a/model.pt"])
     assert not out and "cannot compare" in err

@@ -10,7 +10,7 @@ from tinyreasoner import InputError
 import pytest
 import report
 from conftest import ROOT, run_main
-from lab import chart
+from lab import chart, results
 
 MARKUP = "</script><img src=x onerror=document.write(1)><!-- @TABLE@ [EOS]"
 QUESTIONS = [("What is 12 times 34?", 408), (MARKUP, 1)]
@@ -73,6 +73,21 @@ def test_stored_runs_get_curves_and_no_made_up_accuracy(tmp_path):
     assert loss.count("<polyline") == 1
 
 
+def test_the_table_says_only_what_was_measured(trained, tmp_path):
+    def row(folder):
+        return rows_of(report.write(folder).path.read_text("utf-8"))[0][2:]
+
+    folder = shutil.copytree(trained, tmp_path / "seed-of-doubt")
+    first, second, last = (folder / "evaluations.jsonl").read_text("utf-8").splitlines(True)
+    (folder / "replies.jsonl").write_text('{"step": 0, "text": "no ids"}\n', encoding="utf-8")
+    (folder / "evaluations.jsonl").write_text(first, encoding="utf-8")
+    assert row(folder)[::3] == ["2", "50.0% at step 0"]
+    other = json.dumps(json.loads(last) | {"questions": "b.csv", "accuracy": 0.25}) + "\n"
+    (folder / "evaluations.jsonl").write_text(first + second + other, encoding="utf-8")
+    assert row(folder) == ["2", "2 of b.csv", "–", "25.0%"]
+    assert results.find_runs([folder, tmp_path]) == {str(folder): [folder]}
+
+
 def test_a_long_run_is_thinned_to_fit_and_keeps_both_ends(trained, tmp_path, monkeypatch):
     for log in ("metrics", "evaluations", "replies"):
         last = json.loads((trained / f"{log}.jsonl").read_bytes().splitlines()[-1])
@@ -92,7 +107,7 @@ def test_a_long_run_is_thinned_to_fit_and_keeps_both_ends(trained, tmp_path, mon
     [
         ("report.html", "mine", "not a file of ours"),
         ("metrics.jsonl", "[1]\n", "metrics.jsonl is not a run's log"),
-        ("replies.jsonl", '{"step": 0}\n', "replies.jsonl is not a run's log"),
+        ("replies.jsonl", '{"stop": 0}\n', "replies.jsonl is not a run's log"),
         ("evaluations.jsonl", "junk\n", "evaluations.jsonl is not a run's log"),
         ("config.json", "[]", "config.json is not a run's settings"),
     ],

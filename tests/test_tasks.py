@@ -98,8 +98,9 @@ def test_spelling_is_right():
         )
 
 
-def test_refusals_send_a_failed_call_only_once():
-    for example in examples("refusals"):
+@pytest.mark.parametrize("family", ["refusals", "unknown_phrases"])
+def test_refusals_send_a_failed_call_only_once(family):
+    for example in examples(family):
         assert example.answer is None and len(calls(example)) <= 1
         assert all(result.startswith("error") for _, result in calls(example))
 

@@ -13,6 +13,7 @@ import torch
 from .results import config, logged
 
 HELD_OUT = "held-out"  # as the name of a metric
+REPLY_KEYS = {"ids", "copies", "correct", "finish"}  # without which a reply cannot be drawn
 
 
 class Evaluations(NamedTuple):
@@ -21,16 +22,24 @@ class Evaluations(NamedTuple):
 
 
 def evaluations(folder: Path) -> Evaluations:
-    """None are measured for --data, which holds nothing out, or --extend, which would run code."""
-    found = Evaluations(logged(folder, "evaluations.jsonl"), logged(folder, "replies.jsonl"))
-    stored = config(folder)
+    if not (figures := logged(folder, "evaluations.jsonl")):
+        return measure_ends(folder)
+    # A run may be resumed with another --eval-data. Only the last one's scores can be compared.
+    figures = [line for line in figures if line.get("questions") == figures[-1].get("questions")]
+    replies = [line for line in logged(folder, "replies.jsonl") if line.keys() >= REPLY_KEYS]
+    return Evaluations(figures, replies)
+
+
+def measure_ends(folder: Path) -> Evaluations:
+    """Not with --data, which holds nothing out, nor with --extend, which would run code."""
+    stored, measured = config(folder), Evaluations([], [])
     whole = stored and all((folder / name).exists() for name in ("model.pt", "resume.pt"))
-    if found.figures or not whole or stored["data"] or stored["extend"]:
-        return found
+    if not whole or stored["data"] or stored["extend"]:
+        return measured
 
     models = {read_training(folder)["step"]: load(folder / "model.pt")[0]}
     if not stored["init"]:
-        torch.manual_seed(stored["seed"])
+        torch.manual_seed(stored["seed"])  # as train_sft.py does, to draw the same weights
         models[0] = TinyReasonerModel(**stored["model"])
     elif start := started_from(folder):
         models[0] = load(start)[0]
@@ -39,9 +48,13 @@ def evaluations(folder: Path) -> Evaluations:
     questions = held_out_questions(settings)
     for step in sorted(models):
         figures, replies = evaluate(Sampler(models[step], CharTokenizer()), questions, settings)
-        found.figures.append({"step": step} | figures)
-        found.replies.extend({"step": step} | reply for reply in replies)
-    return found
+        measured.figures.append({"step": step} | figures)
+        measured.replies.extend({"step": step} | reply for reply in replies)
+    return measured
+
+
+def questions_of(own: Evaluations) -> str:
+    return f"{own.figures[-1]['n']} of {own.figures[-1].get('questions', 'its own')}"
 
 
 def accuracy_curve(own: Evaluations) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,7 @@
 """Figures and tables from run folders. A variant is a list of folders, one for each seed."""
 
-import contextlib
 import json
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,35 +12,47 @@ from tinyreasoner.model.checkpoint import write_atomically
 import numpy as np
 
 Variants = Mapping[str, Sequence[Path]]
-KEYS = {  # that each line of a log has
-    "metrics.jsonl": {"step"},
-    "evaluations.jsonl": {"step", "n", "accuracy"},
-    "replies.jsonl": {"step", "ids", "copies", "correct", "finish"},
-}
+KEYS = {"evaluations.jsonl": {"step", "n", "accuracy"}}  # of a line, where `step` is not enough
 SIGNATURE = "<!-- drawn by tinyreasoner -->"
 
 
 def find_runs(folders: Sequence[Path]) -> dict[str, list[Path]]:
     """Runs in `NAME/seed-N` are one variant, and any other run is its own."""
-    variants: dict[str, list[Path]] = {}
+    runs: dict[Path, Path] = {}  # by where each really is, so that none is listed twice
     for folder in folders:
-        if not (runs := sorted(log.parent for log in folder.rglob("metrics.jsonl"))):
-            raise InputError(f"{folder} holds no run")
-        for run in runs:
-            seeds = variants.setdefault(str(run.parent if run.match("seed-*") else run), [])
-            seeds += [run] * (run not in seeds)
+        if not (logs := sorted(folder.rglob("metrics.jsonl"))):
+            raise InputError(f"{folder} holds no run that has logged a step")
+        for log in logs:
+            runs.setdefault(log.resolve(), log.parent)
+    variants: dict[str, list[Path]] = {}
+    for run in runs.values():
+        is_seed = re.fullmatch(r"seed-\d+", run.name)
+        variants.setdefault(str(run.parent if is_seed else run), []).append(run)
     return variants
 
 
 def logged(folder: Path, log: str = "metrics.jsonl") -> list[dict[str, Any]]:
     """A log's lines, or none if the run does not keep it."""
-    path = folder / log
-    *lines, _ = path.read_bytes().split(b"\n") if path.exists() else [b""]  # the last may be cut
-    with contextlib.suppress(ValueError, AttributeError):
-        found = list(map(json.loads, lines))
-        if all(line.keys() >= KEYS[log] for line in found):
-            return found
-    raise InputError(f"{path} is not a run's log")
+    if not (path := folder / log).exists():
+        return []
+    *lines, _ = path.read_bytes().split(b"\n")  # a live run's last is cut
+    return [_parse(line, KEYS.get(log, {"step"}), f"{path} is not a run's log") for line in lines]
+
+
+def config(folder: Path) -> dict[str, Any]:
+    if not (path := folder / "config.json").exists():
+        return {}
+    return _parse(path.read_bytes(), {"tasks", "init", "data"}, f"{path} is not a run's settings")
+
+
+def _parse(text: bytes, keys: set[str], refusal: str) -> dict[str, Any]:
+    try:
+        found = json.loads(text)
+    except ValueError:
+        found = None
+    if not (isinstance(found, dict) and found.keys() >= keys):
+        raise InputError(refusal)
+    return found
 
 
 def figures_of(folder: Path) -> set[str]:
@@ -56,14 +68,6 @@ def curve(folder: Path, metric: str) -> np.ndarray:
         found = ", ".join(lines[0]) if lines else "no step yet"
         raise InputError(f"{folder} has not logged {metric}; it has {found}")
     return np.interp(range(len(lines)), list(known), list(known.values()))
-
-
-def config(folder: Path) -> dict[str, Any]:
-    path = folder / "config.json"
-    with contextlib.suppress(ValueError):
-        if isinstance(found := json.loads(path.read_bytes()) if path.exists() else {}, dict):
-            return found
-    raise InputError(f"{path} is not a run's settings")
 
 
 def record(folder: Path) -> dict[str, Any]:
@@ -84,6 +88,7 @@ def paired(ours: Sequence[float], theirs: Sequence[float]) -> str:
     gaps = np.subtract(ours, theirs)
     if len(gaps) == 1:
         return f"{gaps[0]:+.1f}"
+    # numpy can draw from Student's distribution, but has no table of it.
     t = np.quantile(np.random.default_rng(0).standard_t(len(gaps) - 1, 10**6), 0.975)
     middle, reach = gaps.mean(), t * gaps.std(ddof=1) / len(gaps) ** 0.5
     return f"{middle:+.1f} ({middle - reach:+.1f} to {middle + reach:+.1f})"

@@ -33,7 +33,7 @@ BY_TOKEN = "gae", "reinforce++"
 BUILT_IN = *NEED_A_GROUP, *BY_TOKEN
 # A file of settings may neither replace a run nor run code.
 NOT_IN_A_CONFIG = "config", "list", "print_config", "resume", "overwrite", "extend"
-ADDED_BY_A_RUN = "model", "processes", *FAST, "commit", "edited"  # to config.json
+ADDED_BY_A_RUN = "model", "processes", *FAST, "commit", "edited", "init_checksum"  # to config.json
 
 
 @dataclass

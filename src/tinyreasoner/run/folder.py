@@ -36,7 +36,7 @@ from ..model import TinyReasonerModel, checkpoint
 from ..paths import ROOT, SHIPPED_MODEL
 from . import distributed
 from .batches import QuestionSettings
-from .resuming import identity_of, never_began, read_training, refuse_changes
+from .resuming import checksum, identity_of, never_began, read_training, refuse_changes
 from .settings import flag, option
 
 LOGS = "metrics.jsonl", "evaluations.jsonl", "replies.jsonl"
@@ -95,6 +95,8 @@ class Run:
         self.lock = FileLock(self.folder / ".lock", is_singleton=True)
         self.saved: dict[str, Any] = {}
         self.identity, self.source = identity_of(asdict(settings)), source_version()
+        start = Path(settings.init)
+        self.source["init_checksum"] = checksum(start) if start.is_file() else None
 
         if one_process and distributed.world_size() > 1:
             raise InputError("this script trains in one process: start it without torchrun")

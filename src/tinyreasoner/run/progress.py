@@ -26,6 +26,9 @@ class EvaluatedSettings(RunSettings):
     )
     eval_data: str = option("", "a file to evaluate on, if not held-out questions of --tasks")
 
+    def held_out_tasks(self) -> str:
+        return "operations" if self.wordings == "basic" else self.tasks
+
 
 class Progress:
     def __init__(self, run: Run, model: TinyReasonerModel, settings: EvaluatedSettings) -> None:
@@ -57,8 +60,7 @@ def held_out_questions(settings: EvaluatedSettings) -> list[Example]:
     elif settings.data:
         raise InputError("--data has no held-out questions: name a file with --eval-data")
     else:  # the same questions for every seed, so that runs can be compared
-        tasks = "operations" if settings.wordings == "basic" else settings.tasks
-        source = replace(settings, tasks=tasks, wordings="held-out", seed=0)
+        source = replace(settings, tasks=settings.held_out_tasks(), wordings="held-out", seed=0)
     return questions_to_score(source, QUESTIONS)[0]
 
 
@@ -70,6 +72,7 @@ def evaluate(
     replies = [reply for (reply,) in answer_all(sampler, examples, **greedy)]
     verdicts, n = score(replies).bool().tolist(), len(replies)
     figures = {
+        "questions": settings.eval_data or settings.held_out_tasks() or "the default mix",
         "n": n,
         "accuracy": sum(verdicts) / n,
         "calls": sum(len(reply.calls) for reply in replies) / n,

@@ -1,6 +1,7 @@
 """sample.py's prompt: questions, and a few commands for looking into the replies."""
 
 import contextlib
+import re
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -46,7 +47,7 @@ class Prompt:
             import readline  # noqa: F401  (importing it gives input() a history)
         say("Ask a question. /help lists the commands, and /quit leaves.")
         try:
-            while (line := read_line()).lower() not in ("/quit", "/exit", "quit", "exit"):
+            while not re.fullmatch(r"quit|exit|/(quit|exit)\b.*", line := read_line(), re.I):
                 try:
                     self.obey(line)
                 except InputError as error:  # a slip must not cost the conversation
@@ -87,7 +88,9 @@ class Prompt:
             change: dict[str, Any] = {name: float(text or getattr(self.settings, name))}
         except ValueError:
             raise InputError(f"{text!r} is not a number") from None
-        self.settings = replace(self.settings, **change)  # which checks its range
+        if not 0 <= change[name] <= 100:
+            raise InputError(f"choose a number from 0 to 100, not {text}")
+        self.settings = replace(self.settings, **change)
         say(f"temperature {self.settings.temperature:g}, noise {self.settings.noise_std:g}")
 
     def compare(self, question: str) -> None:

@@ -45,12 +45,13 @@ def read_training(folder: Path) -> dict[str, Any]:
 
 
 def started_from(folder: Path) -> Path | None:
-    """A run's --init, unless that file is gone or has been written since the run last saved."""
+    """A run's --init, if that very file can still be found, from here or from around the run."""
     if not (folder / "resume.pt").exists():
         return None
-    start = Path(read_training(folder)["identity"]["--init"])
-    older = start.is_file() and start.stat().st_mtime < (folder / "resume.pt").stat().st_mtime
-    return start if older else None
+    training = read_training(folder)
+    known = training.get("source", {}).get("init_checksum")
+    paths = [base / training["identity"]["--init"] for base in (Path(), *folder.resolve().parents)]
+    return next((path for path in paths if path.is_file() and checksum(path) == known), None)
 
 
 def never_began(folder: Path) -> bool:

@@ -13,7 +13,7 @@ SURENESS = {
 
 def table(reports: list[dict[str, Any]]) -> str:
     """One checkpoint gets intervals. Several get what each gained and lost against the first."""
-    first, alone = reports[0], len(reports) == 1
+    alone = len(reports) == 1
 
     def cells(lines: list[dict[str, Any]]) -> list[str]:
         interval = ["{:.1%} to {:.1%}".format(*lines[0]["interval"])] if alone else []
@@ -21,8 +21,8 @@ def table(reports: list[dict[str, Any]]) -> str:
 
     names = ["accuracy", "95% interval"] if alone else [r["checkpoint"] for r in reports]
     rows = [["kind", "n", *names]]
-    rows += [[kind, *cells([r["by_kind"][kind] for r in reports])] for kind in first["by_kind"]]
-    rows.append(["all", *cells(reports)])
+    by_kind = [r["by_kind"] | {"all": r} for r in reports]
+    rows += [[kind, *cells([own[kind] for own in by_kind])] for kind in by_kind[0]]
     if not alone:
         rows += [[how, "", "", *(str(r[how]) for r in reports[1:])] for how in ("gained", "lost")]
     for label, key in SURENESS.items():
@@ -30,7 +30,7 @@ def table(reports: list[dict[str, Any]]) -> str:
         rows.append([label, "", *("-" if share is None else f"{share:.1%}" for share in shares)])
     by_k = zip(*(r["pass_at"]["by_k"] for r in reports if "pass_at" in r))
     rows += [[f"pass@{k}", "", *(f"{p:.1%}" for p in row)] for k, row in enumerate(by_k, 1)]
-    return "\n".join([*aligned(rows), *warnings(reports)])
+    return "\n".join([*aligned(rows), *remarks(reports)])
 
 
 def aligned(rows: list[list[str]]) -> list[str]:
@@ -41,13 +41,17 @@ def aligned(rows: list[list[str]]) -> list[str]:
     ]
 
 
-def warnings(reports: list[dict[str, Any]]) -> list[str]:
+def remarks(reports: list[dict[str, Any]]) -> list[str]:
     lines, n = [], reports[0]["n"]
     if left_out := sum(reports[0]["left_out"].values()):
         lines.append(f"the score covers {n} of {n + left_out} rows")
-    if any(counts := [report["out_of_room"] for report in reports]):
-        cut_off = " and ".join(map(str, counts))
+    if how := reports[0].get("pass_at"):
+        sampling = f"temperature {how['temperature']:g} and noise {how['noise_std']:g}"
+        lines.append(f"pass@k is from {how['k']} samples a question, at {sampling}")
+    for report in (report for report in reports if report["out_of_room"]):
+        whose = f" of {printable(report['checkpoint'])}" if "checkpoint" in report else ""
         lines.append(
-            f"{cut_off} replies ran out of room, and count as wrong: try a larger --max-len"
+            f"{report['out_of_room']} replies{whose} ran out of room, and count as wrong: "
+            "try a larger --max-len"
         )
     return lines
