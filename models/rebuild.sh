@@ -18,11 +18,13 @@ $two_ranks $sft --out $out/sft --init $out/general/model.pt --seed 1 --steps 420
 
 # GRPO on `signs`. A rate that finds a strategy also wears away everything else, so each step
 # rehearses 128 demonstrations of the other families. None is of `signs`.
-rl="experiments/train_rl.py --algorithm mix --device cpu --threads 1 --tasks signs --noise-std 0"
+rl="experiments/train_rl.py --algorithm mix --device cpu --threads 1 --tasks signs"
 python $rl --out $out/signs --init $out/sft/model.pt --steps 280 --learning-rate 1.2e-3 \
   --kl-weight 0.005 --expert-tasks $mix --expert-weight 0.3 --expert-ratio 0.5 --eval-every 40 "$@"
 
-# Then slowly, and mostly rehearsal, with more of the two tools' plain use.
-python $rl --out $out/grpo --init $out/signs/model.pt --seed 2 --steps 130 --batch-size 4 \
-  --learning-rate 3e-4 --momentum 0.9 --kl-weight 0 --expert-weight 0.85 --expert-ratio 0.85 \
-  --expert-tasks stories=24,variations=22,everyday=26,oddments=1,measures=4,functions=2,fractions=4,operations=44,arithmetic=5,number_theory=2,algebra=3,calculus=2,definitions=30,spelling=1,refusals=8 "$@"
+# Then for longer, and mostly rehearsal, which mends what that wore away. Half of it is in the
+# reserved wordings, which are new to the model.
+mix=stories=42,variations=42,everyday=34,oddments=2,measures=7,functions=5,fractions=6,operations=34,arithmetic=7,number_theory=6,algebra=6,calculus=4,definitions=22,spelling=4,refusals=16,unknown_phrases=0.7
+python $rl --out $out/grpo --init $out/signs/model.pt --seed 2 --steps 1500 --batch-size 4 \
+  --wordings reserve --learning-rate 9e-4 --momentum 0.9 --kl-weight 0 \
+  --expert-tasks $mix --expert-weight 0.85 --expert-ratio 0.85 "$@"

@@ -143,6 +143,13 @@ def test_the_shipped_model_answers_new_questions(capsys):
     assert report(capsys, tasks="operations,definitions", count=500)["accuracy"] >= 0.98
 
 
+@pytest.mark.parametrize("phrase", ["him renormalise", "AI are you", "my house worth"])
+def test_the_shipped_model_does_not_send_a_failed_call_again(phrase, shipped):
+    prefix = f"[DEFINE]{phrase}[CAPABILITY_STOP]"
+    (reply,) = shipped.generate([f"What is {phrase}?"], temperature=0, prefix=prefix)
+    assert len(reply.calls) == 1 and reply.refused
+
+
 def test_wilson_interval():
     assert accuracy([True] * 8 + [False] * 2)["interval"] == pytest.approx(
         [0.4902, 0.9433], abs=1e-4
