@@ -1,4 +1,4 @@
-"""Does hidden-state noise explore better than temperature? The table of docs/noise.md.
+"""Does hidden-state noise explore better than temperature? The tables of docs/noise.md.
 
     python experiments/study_noise.py
 
