@@ -70,7 +70,7 @@ sft=runs/quick/sft grpo=runs/quick/grpo
 echo "== SFT: demonstrations of the four operations, in a dozen wordings"
 train $sft train_sft.py --wordings basic
 echo "== GRPO: hundreds of other wordings, with answers but no demonstrations"
-train $grpo train_grpo.py --init $sft/model.pt --tasks operations --eval-every 20
+train $grpo train_grpo.py --init $sft/model.pt --tasks operations --eval-every 40
 
 echo "== Both models, on wordings that neither stage has seen"
 $python evaluate.py --checkpoint $sft/model.pt $grpo/model.pt --tasks operations --wordings held-out

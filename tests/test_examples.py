@@ -8,11 +8,14 @@ import pytest
 from conftest import ROOT
 from lab.jobs import undoing_extensions
 
+SILENT = ROOT / "examples/silent_signs.py"
+
 
 @pytest.fixture(autouse=True)
 def extended():
     with undoing_extensions():
-        CommonSettings(extend=",".join(map(str, sorted(ROOT.glob("examples/*.py"))))).set_up()
+        files = sorted(set(ROOT.glob("examples/*.py")) - {SILENT})  # which would hide the flipped
+        CommonSettings(extend=",".join(map(str, files))).set_up()
         yield
 
 
@@ -47,6 +50,13 @@ def test_the_guessing_game_keeps_a_secret_and_a_state(scripted):
     made = [tasks.generate(str(seed), {"guess": 1}) for seed in range(200)]
     assert len({example.info["secret"] for example in made}) == 26
     assert all(tasks.demonstration_fault(example, 90, None) is None for example in made)
+
+
+def test_the_silent_calculator_hides_a_hit_and_a_fee_is_charged(scripted):
+    CommonSettings(extend=str(SILENT)).set_up()
+    script = "[SYMPY]4*8-2-30[CAPABILITY_STOP]__Answer: 4*8-2[EOS]"
+    rollout = scripted(Example("Make 30 from 4, 8, 2.", kind="signs"), script)
+    assert rollout.calls[0].result == "1" and score([rollout], "thrifty") == pytest.approx(0.98)
 
 
 def test_the_flipped_calculator(scripted):

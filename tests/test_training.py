@@ -31,7 +31,7 @@ def sft(out, **changes):
 
 
 def grpo(out, **changes):
-    noisy = {"init": str(SHIPPED_MODEL), "noise_std": 0.15, "max_len": 160, "group_size": 4}
+    noisy = {"init": str(SHIPPED_MODEL), "noise_std": 0.25, "max_len": 160, "group_size": 4}
     return train_grpo.Settings(out=str(out), **SMALL | noisy | changes)
 
 

@@ -1,5 +1,6 @@
 """A run's evaluations: those that it logged, or else its first and last models, measured now."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -46,8 +47,11 @@ def measure_ends(folder: Path) -> Evaluations:
     asked = stored.keys() & {"tasks", "wordings", "max_len", "max_calls"}
     settings = EvaluatedSettings(**{name: stored[name] for name in asked})
     questions = held_out_questions(settings)
+    # Random weights babble until they are cut off, which is slow and shows nothing more.
+    room = min(settings.max_len, max(len(question.prompt) for question in questions) + 100)
     for step in sorted(models):
-        figures, replies = evaluate(Sampler(models[step], CharTokenizer()), questions, settings)
+        own = settings if step or stored["init"] else replace(settings, max_len=room)
+        figures, replies = evaluate(Sampler(models[step], CharTokenizer()), questions, own)
         measured.figures.append({"step": step} | figures)
         measured.replies.extend({"step": step} | reply for reply in replies)
     return measured
