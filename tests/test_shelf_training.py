@@ -28,7 +28,7 @@ PAIRS = str(ROOT / "data/examples/preferences.jsonl")
 
 
 def rl(out, **given):
-    given = SMALL | {"out": str(out), "tasks": "operations", "noise_std": 0.15} | given
+    given = SMALL | {"out": str(out), "tasks": "operations", "noise_std": 0.25} | given
     train_rl.main(algorithms.Settings.from_flags(given))
 
 
