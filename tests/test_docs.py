@@ -5,6 +5,7 @@ import re
 import runpy
 import shlex
 import shutil
+import subprocess
 import sys
 
 from tinyreasoner.datafiles import read_examples
@@ -14,6 +15,8 @@ from conftest import ROOT
 from lab.jobs import undoing_extensions
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "models/README.md"]
+CELLS = json.loads((ROOT / "docs/lesson.ipynb").read_bytes())["cells"]
+CODE_CELLS = ["".join(cell["source"]) for cell in CELLS if cell["cell_type"] == "code"]
 TRAIN = "--steps 1 --batch-size 2 --threads 1"
 SMALL = {
     "sample.py": "--max-len 200",
@@ -83,18 +86,23 @@ def test_the_notebook_runs_from_top_to_bottom(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
     monkeypatch.setattr("tinyreasoner.run.progress.QUESTIONS", 3)
-    cells = json.loads((ROOT / "docs/lesson.ipynb").read_bytes())["cells"]
-    code = "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
-    code, changed = re.subn(r"(SFT_STEPS, GRPO_STEPS =).*", r"\1 2, 1", code)
+    code, changed = re.subn(r"(SFT_STEPS, GRPO_STEPS =).*", r"\1 2, 1", "\n".join(CODE_CELLS))
     *body, shown = code.splitlines()
     names = {}
-    assert changed == 1 and not any(cell.get("outputs") for cell in cells)
+    assert changed == 1 and not any(cell.get("outputs") for cell in CELLS)
     with undoing_extensions():
         exec("\n".join(body), names)
         frame = eval(shown, names)._repr_html_()
     assert frame.startswith("<iframe") and frame.count("<") == 2 and "lesson/right" in frame
     (step,) = (tmp_path / "runs/lesson/fee/metrics.jsonl").read_bytes().splitlines()
     assert json.loads(step)["reward"] == pytest.approx(-0.02 * json.loads(step)["calls"], abs=1e-4)
+
+
+def test_the_notebook_installs_the_project_beside_a_clone_of_it(tmp_path):
+    (tmp_path / "tinyreasoner").mkdir()
+    fake_pip = "import subprocess, sys; subprocess.run = lambda words, **_: sys.exit(words[2])\n"
+    bare_python = [sys.executable, "-E", "-S", "-c", fake_pip + CODE_CELLS[0]]
+    assert subprocess.run(bare_python, cwd=tmp_path, capture_output=True).stderr.strip() == b"pip"
 
 
 def test_the_example_files_read():

@@ -1,6 +1,9 @@
 import io
 import json
 import shutil
+from unittest.mock import patch
+
+from tinyreasoner.run import prompt
 
 import pytest
 from conftest import ROOT, run_main
@@ -46,6 +49,15 @@ def test_compare_asks_both_shipped_models(typed):
     out, err = typed("Make 57 from 11, 5, 2.", "/compare")
     first, before, after, _ = out.split("\n\n")
     assert first == after != before and err.index("sft_model.pt") < err.index("rl_model.pt")
+
+
+def test_compare_does_not_take_a_neighbour_of_the_shipped_models_for_one(typed, tmp_path):
+    pair = {label: tmp_path / path.name for label, path in prompt.SHIPPED.items()}
+    for path in *pair.values(), tmp_path / "mine.pt":
+        shutil.copy(prompt.SHIPPED_MODEL, path)
+    with patch.multiple(prompt, SHIPPED=pair, SHIPPED_MODEL=pair["GRPO"]):
+        out, err = typed("/compare What is 6 times 7?", flags=["--checkpoint", path])
+    assert not out and "cannot compare" in err
 
 
 def test_compare_asks_a_runs_own_start_unless_it_has_been_replaced(typed, tmp_path, monkeypatch):

@@ -26,6 +26,7 @@ HELP = """\
 /quit                 or quit, exit or Ctrl-C
 With no QUESTION, a command takes the last one."""
 KNOBS = {"/temperature": "temperature", "/noise": "noise_std"}
+SHIPPED = {"SFT": SHIPPED_MODEL.with_name("sft_model.pt"), "GRPO": SHIPPED_MODEL}
 
 
 @dataclass
@@ -96,8 +97,8 @@ class Prompt:
     def compare(self, question: str) -> None:
         """The shipped pair, or a run's model and the one that the run started from."""
         own = Path(self.settings.checkpoint or SHIPPED_MODEL)
-        if own.resolve().parent == SHIPPED_MODEL.parent:
-            pair = {"SFT": SHIPPED_MODEL.with_name("sft_model.pt"), "GRPO": SHIPPED_MODEL}
+        if any(map(own.samefile, SHIPPED.values())):
+            pair = SHIPPED
         elif start := started_from(own.parent):
             pair = {"before": start, "after": own}
         else:
