@@ -46,7 +46,9 @@ def against_trl(checkpoint: str, python: str, out: Path) -> None:
     """The first updates of a real run, which are its slowest, against TRL at the same lengths."""
     model, tokenizer = load(checkpoint)
     prompts = [tasks.generate(str(seed), {"operations": 1}, "basic").prompt for seed in range(160)]
-    replies = Sampler(model, tokenizer).generate(prompts, 8, noise_std=0.1)
+    replies = Sampler(model, tokenizer).generate(
+        prompts, 8, noise_std=train_grpo.Settings.noise_std
+    )
     lengths = torch.tensor([len(r.ids) - r.reply_start - 1 for r in replies]).view(-1, 128).float()
     # TRL runs every row to its batch's longest reply, so that one decides its cost.
     longest, mean = int(lengths.amax(dim=1).median()), int(lengths.mean().round())
