@@ -59,8 +59,7 @@ def main(settings: Settings) -> None:
     for path, sampler in zip(paths, samplers):
         if settings.no_tools:
             sampler.dispatch = lambda *_: "error: no tools"
-        greedy = settings.sampling(temperature=0, noise_std=0)
-        replies = [reply for (reply,) in evaluation.answer_all(sampler, examples, **greedy)]
+        replies = evaluation.answer_greedily(sampler, examples, **settings.sampling())
         evaluation.require_tools(sampler, replies)
         verdicts = score(replies).bool().tolist()
 
@@ -74,7 +73,8 @@ def main(settings: Settings) -> None:
         if settings.pass_at:
             report["pass_at"] = sample(sampler, examples, settings)
         reports.append(report)
-        rows += (row_of(*pair, label) for pair in zip(replies, verdicts))
+        if settings.rows:
+            rows += (row_of(*pair, label) for pair in zip(replies, verdicts))
 
     if settings.rows:
         lines = (json.dumps(row, default=repr) + "\n" for row in rows)

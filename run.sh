@@ -50,11 +50,11 @@ report() {
 
 sft=runs/signs/sft grpo=runs/signs/grpo
 echo "== SFT: demonstrations that try at random, and stop at random"
-train $sft train_sft.py --tasks signs --threads 1 --steps 250 --warm-up 10 \
+train $sft train_sft.py --threads 1 --tasks signs --steps 250 --warm-up 10 \
   --hidden-size 64 --learning-rate 1e-2 --momentum 0.8 --label-smoothing 0.001 --derail 0.03
 echo "== GRPO: 1 for a right answer, and 0 for a wrong one. Scores are on held-out puzzles"
-train $grpo train_grpo.py --tasks signs --threads 1 --init $sft/model.pt --eval-every 20 \
-  --steps 240 --max-len 160 --learning-rate 8e-3 --warm-up 30 --kl-weight 0.03
+train $grpo train_grpo.py --threads 1 --init $sft/model.pt --eval-every 20 \
+  --tasks signs --max-len 160 --steps 240 --learning-rate 8e-3 --warm-up 30 --kl-weight 0.03
 
 puzzles=("Make 57 from 11, 5, 2." "Make -25 from 3, 4, 7." "Make 20 from 4, 8, 2.")
 echo "== Before GRPO. Each try subtracts the target, so 0 is a hit"

@@ -92,8 +92,7 @@ def table(variants: results.Variants, metric: str, curves: dict[str, list[Curve]
         lengths = {len(results.logged(run)) for run in runs}
         if metric == HELD_OUT and not evaluated:  # a stopped run was last evaluated earlier
             lengths = {int(xs[-1]) for xs, _ in curves[name]}
-        steps = ", ".join(map(str, sorted(lengths)))  # shows a run that stopped early
-        cells = *results.spread(values, form), steps, results.cpu_seconds(runs)
+        cells = *results.spread(values, form), results.listed(lengths), results.cpu_seconds(runs)
         rows.append([name, str(len(runs)), *cells])
     median = "median accuracy" if evaluated else f"median final {metric}"
     header = "variant", "seeds", median, "range", "95% interval", "steps", "CPU s"

@@ -66,7 +66,7 @@ def table(variants: results.Variants, measured: Measured) -> str:
         stored, steps = results.config(runs[0]), {len(results.logged(run)) for run in runs}
         method = stored.get("algorithm", "sft" if "derail" in stored else "grpo").upper()
         label = name + (f" (median of {len(runs)} seeds)" if runs[1:] else "")
-        rows.append([label, method, listed(steps), *accuracies(measured[name], steps)])
+        rows.append([label, method, results.listed(steps), *accuracies(measured[name], steps)])
     return "\n".join(f"<tr><td>{'</td><td>'.join(map(escape, row))}</td></tr>" for row in rows)
 
 
@@ -77,13 +77,9 @@ def accuracies(seeds: list[Evaluations], steps: set[int]) -> tuple[str, str, str
     firsts, lasts = ([seed.figures[at] for seed in seeds] for at in (0, -1))
     start, end = (f"{median(line['accuracy'] for line in ends):.1%}" for ends in (firsts, lasts))
     if (evaluated := {line["step"] for line in lasts}) != steps:  # it has trained on since
-        end += f" at step {listed(evaluated)}"
+        end += f" at step {results.listed(evaluated)}"
     from_the_start = all(line["step"] == 0 for line in firsts)
     return questions_of(seeds[0]), start if from_the_start else "–", end
-
-
-def listed(steps: set[int]) -> str:
-    return ", ".join(map(str, sorted(steps)))
 
 
 def charts(variants: results.Variants, measured: Measured) -> str:

@@ -26,10 +26,10 @@ class Recipe(NamedTuple):
 
 
 RECIPES = {
-    "signs": Recipe("--steps 250 --warm-up 10", "--steps 240 --max-len 160"),
-    "countdown": Recipe("--steps 350", "--steps 560 --max-len 240"),
+    "signs": Recipe(recipes.SIGNS_SFT, f"{recipes.SIGNS} --steps 240"),
+    "countdown": Recipe(f"{recipes.SFT} --steps 350", "--steps 560 --max-len 240"),
     "guess": Recipe(
-        "--steps 400",
+        f"{recipes.SFT} --steps 400",
         "--steps 260 --batch-size 64 --group-size 4 --max-len 90 --temperature 1.3",
         "guess_task.py",
     ),
@@ -64,12 +64,9 @@ def study(task: str, arguments: argparse.Namespace) -> dict[str, list[dict]]:
     ]
     folder: Path = arguments.out / task
 
-    sft = [*words(f"train_sft.py {recipes.SFT} {recipe.sft} {arguments.flags}"), *own]
+    sft = [*words(f"train_sft.py {recipe.sft} {arguments.flags}"), *own]
     starts = seeded(Job(folder / "sft", sft, test), seeds)
-    grpo = [
-        *words(f"train_grpo.py {recipes.GRPO} {recipe.grpo} {arguments.flags}"),
-        *own,
-    ]
+    grpo = [*words(f"train_grpo.py {recipes.GRPO} {recipe.grpo} {arguments.flags}"), *own]
     ends = starting_from(starts, seeded(Job(folder / "grpo", grpo, test), seeds))
     stages = {"after SFT": starts, "after GRPO": ends}
     if task == "signs":

@@ -13,6 +13,7 @@ from statistics import mean
 from typing import NamedTuple
 
 from tinyreasoner.errors import one_line_errors
+from tinyreasoner.run.batches import QuestionSettings, questions_to_score
 
 from lab import command, recipes, results
 from lab.jobs import Job, run_all, seeded, starting_from, words
@@ -27,7 +28,7 @@ class Method(NamedTuple):
 SIGMAS = 0.03, 0.1, 0.3
 METHODS = {
     "none": Method("--noise-std {}", (0,)),
-    "temperature": Method("--noise-std 0 --temperature {}", (1.15, 1.3, 1.6)),
+    "temperature": Method("--temperature {}", (1.15, 1.3, 1.6)),
     "noise": Method("--noise-std {}", SIGMAS),
     "noise in SFT too": Method("--noise-std {}", SIGMAS, noisy_sft=True),
 }
@@ -94,6 +95,9 @@ def main() -> None:
     print(f"\n{table('final accuracy', accuracy)}\n\n{table(f'steps to {GOAL:.0%}', speed)}\n")
     never = ", ".join(f"{steps.count(None)} of {name}" for name, steps in reached.items())
     print(f"Runs that never got there count as {arguments.steps} steps: {never}.")
+    held_out = QuestionSettings(tasks="signs", wordings="held-out")
+    puzzles = {puzzle.prompt for puzzle in questions_to_score(held_out, arguments.count)[0]}
+    print(f"Of the {arguments.count} puzzles, {len(puzzles)} differ.")
 
 
 if __name__ == "__main__":

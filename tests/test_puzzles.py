@@ -109,11 +109,8 @@ def test_every_right_answer_counts():
 def test_run_sh_is_the_studys_recipe_on_held_out_puzzles():
     script = " ".join((ROOT / "run.sh").read_text("utf-8").replace("\\\n", "").split())
     recipe = study_discovery.RECIPES["signs"]
-    assert f"{recipe.sft} {recipes.SFT} echo" in script
+    assert f"{recipe.sft} echo" in script
     assert f"{recipe.grpo} {recipes.GRPO} puzzles" in script
-    assert set(recipes.SIGNS_SFT.split()) == set(
-        f"--tasks signs {recipe.sft} {recipes.SFT}".split()
-    )
     shown = re.findall(r'"(Make .*?)"', script)
     assert len(shown) == 3
     for prompt in shown:

@@ -1,1 +1,1 @@
-"""Running many small trainings and comparing them: the parts of compare.py and the two studies."""
+"""Running many small trainings, and showing them: the parts of compare, report and the studies."""

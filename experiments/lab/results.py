@@ -111,6 +111,11 @@ def cpu_seconds(folders: Sequence[Path]) -> str:
     return f"{np.median(seconds):.1f}" if seconds else ""
 
 
+def listed(steps: set[int]) -> str:
+    """Seeds' lengths. More than one shows that a run stopped early."""
+    return ", ".join(map(str, sorted(steps)))
+
+
 def markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     lines = [header, ["---"] * len(header), *rows]
     return "\n".join(

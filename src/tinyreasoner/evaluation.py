@@ -28,6 +28,12 @@ def answer_all(
     return groups
 
 
+def answer_greedily(sampler: Sampler, examples: Sequence[Example], **options: Any) -> list[Rollout]:
+    """One reply to each, whatever `options` say of groups, temperature and noise."""
+    greedy = options | {"group_size": 1, "temperature": 0, "noise_std": 0}
+    return [reply for (reply,) in answer_all(sampler, examples, **greedy)]
+
+
 def require_tools(sampler: Sampler, rollouts: Iterable[Rollout]) -> None:
     """Stop if the model means to call a tool that is not loaded. A stray draw is let pass."""
     suspects = [r for r in rollouts if any(call.result == UNKNOWN_TOOL for call in r.calls)]

@@ -31,8 +31,8 @@ class QuestionSettings(CommonSettings):
     )
     wordings: str = option(
         "all",
-        "without --data: a dozen of the four operations, all that SFT demonstrates, others "
-        "reserved for GRPO, or those kept out of both",
+        "without --data: a dozen of the four operations, all the usual ones, those and others "
+        "reserved for a later stage, or those kept out of all training",
         choices=("basic", "all", "reserve", "held-out"),
     )
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..errors import InputError
-from ..evaluation import answer_all
+from ..evaluation import answer_greedily
 from ..example import Example
 from ..model import TinyReasonerModel
 from ..rewards import score
@@ -68,8 +68,7 @@ def evaluate(
     sampler: Sampler, examples: list[Example], settings: EvaluatedSettings
 ) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """A line of evaluations.jsonl, and those of replies.jsonl."""
-    greedy = settings.sampling(group_size=1, temperature=0, noise_std=0)
-    replies = [reply for (reply,) in answer_all(sampler, examples, **greedy)]
+    replies = answer_greedily(sampler, examples, **settings.sampling())
     verdicts, n = score(replies).bool().tolist(), len(replies)
     figures = {
         "questions": settings.eval_data or settings.held_out_tasks() or "the default mix",
