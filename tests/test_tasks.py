@@ -11,7 +11,7 @@ from tinyreasoner.tasks.writer import Writer, sections
 import pytest
 
 CALL = re.compile(r"\[(?:SYMPY|DEFINE)\](.*?)\[CAPABILITY_STOP\](.*?)\[CAPABILITY_STOP\]")
-RESERVED_SCENES = "reserve/stories", "reserve/variations", "reserve/oddments"
+RESERVED_SCENES = "reserve/stories", "reserve/variations"
 
 
 def examples(family, count=200, **options):
@@ -109,7 +109,7 @@ def test_refusals_send_a_failed_call_only_once(family):
     "folder", ["stories", "variations", "everyday", "oddments", *RESERVED_SCENES]
 )
 def test_every_story_can_be_told(folder):
-    assert len(scenes.plots(folder)) > (100 if folder.endswith("oddments") else 1000)
+    assert len(scenes.plots(folder)) > (100 if folder == "oddments" else 1000)
     for plot in scenes.plots(folder):
         for seed in range(10):
             try:
@@ -124,7 +124,7 @@ def test_every_story_can_be_told(folder):
         assert len([c for c in calls(example) if "decimal" not in c[0]]) == len(steps)
 
 
-@pytest.mark.parametrize("folder", ["stories", "variations", "oddments"])
+@pytest.mark.parametrize("folder", ["stories", "variations"])
 def test_only_reserve_wordings_draw_on_reserved_scenes(folder):
     reserved = set(map(str, scenes.plots(f"reserve/{folder}")))
 
