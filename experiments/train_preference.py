@@ -9,7 +9,7 @@ Watch `margin` grow: how much more the good replies have gained on the reference
 
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from tinyreasoner import InputError, Sampler, TinyReasonerModel, evaluation, load
@@ -17,8 +17,9 @@ from tinyreasoner.model.lora import with_reference
 from tinyreasoner.run.batches import Batches, pick
 from tinyreasoner.run.command_line import run_command
 from tinyreasoner.run.display import render
-from tinyreasoner.run.folder import Run, RunSettings
+from tinyreasoner.run.folder import Run
 from tinyreasoner.run.optimizers import make_optimizers, take_step
+from tinyreasoner.run.progress import EvaluatedSettings, Progress
 from tinyreasoner.run.settings import flag, option
 
 import torch
@@ -33,8 +34,8 @@ EVALUATED_ROWS = 256
 
 
 @dataclass
-class Settings(RunSettings):
-    MAIN = f"algorithm {RunSettings.MAIN}"
+class Settings(EvaluatedSettings):
+    MAIN = f"algorithm {EvaluatedSettings.MAIN}"
 
     out: str = option("runs/preference", "the run's folder")
     batch_size: int = option(16, "preferences a step, or questions", low=1, topic="preferences")
@@ -45,7 +46,7 @@ class Settings(RunSettings):
     udm: bool = option(False, "BCO: weight bad replies by how like the good ones' their prompt is")
     reference: str = option("", "the reference's checkpoint, if not the start")
     precompute: bool = option(False, "score --data with the reference once, before training")
-    eval_data: str = option("", "a file of preferences to evaluate on at the end")
+    eval_data: str = option("", "a file to evaluate on: questions, or preferences for the end")
     algorithm: str = option("dpo", "dpo needs pairs, and bco only labels", choices=("dpo", "bco"))
 
     @classmethod
@@ -69,8 +70,7 @@ def main(settings: Settings) -> None:
         reference.load_state_dict(run.saved[name])
 
     stored, held_out = (read(path, settings) for path in (settings.data, settings.eval_data))
-    if settings.eval_data and not held_out:
-        raise InputError(f"--eval-data {settings.eval_data} holds answers, not preferences")
+    progress = Progress(run, model, replace(settings, eval_data="") if held_out else settings)
     if settings.precompute:
         if not stored:
             raise InputError("--precompute needs a file of preferences as --data")
@@ -101,6 +101,7 @@ def main(settings: Settings) -> None:
             classifier.fit(flatten(spare(16)))
 
     run.begin(model, shift=shift, **optimizers, **parts)
+    progress.evaluate_the_start()
     for step in run.steps():
         replies = flatten(preferences(step))
         rewards, good = score(model, reference, replies, settings.beta)
@@ -122,6 +123,7 @@ def main(settings: Settings) -> None:
         }
         run.log(shown, **figures, replies=len(replies), gradient_norm=gradient_norm)
         run.warn_of_ties(bool(replies))
+        progress.evaluate_if_due()
         run.save_if_due()
     run.save_and_exit_if_stopped()
 

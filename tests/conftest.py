@@ -19,6 +19,13 @@ os.environ["OMP_NUM_THREADS"] = "1"  # for the scripts that tests start: the cor
 os.environ["CUDA_CACHE_DISABLE"] = "1"  # a kernel from NVRTC's cache has no report of its spills
 
 
+@pytest.fixture(autouse=True, scope="session")
+def few_held_out_questions():
+    """Every run evaluates twice, which would take longer than a test's few steps."""
+    with patch("tinyreasoner.run.progress.QUESTIONS", 8):
+        yield
+
+
 @pytest.fixture
 def tokenizer():
     return CharTokenizer()

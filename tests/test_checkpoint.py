@@ -11,12 +11,15 @@ import pytest
 import torch
 
 FORMATS = Path(__file__).parent / "formats"
-EXPECTED = {1: -4.25478, 2: -2.85775}  # a log-probability, as the code that wrote each file gave it
+# A log-probability, as the code that wrote each file gave it.
+EXPECTED = {1: -4.25478, 2: -2.85775, 3: -3.99835}
 
 
 def test_round_trip(model, tmp_path):
+    model.sure_from = 0.5
     checkpoint.save(tmp_path / "model.pt", model)
-    assert torch.load(tmp_path / "model.pt", weights_only=True)["format_version"] == 2
+    assert load(tmp_path / "model.pt")[0].sure_from == 0.5
+    assert torch.load(tmp_path / "model.pt", weights_only=True)["format_version"] == 3
     torch.testing.assert_close(load(tmp_path / "model.pt")[0].state_dict(), model.state_dict())
 
 
@@ -25,6 +28,7 @@ def test_a_stored_run_of_each_format_opens_and_resumes(version, tmp_path):
     shutil.copy(FORMATS / str(version) / "resume.pt", tmp_path)
     model, _ = load(tmp_path / "resume.pt")
     logits, _ = model(torch.tensor([[1, 30, 31, 2, 30]]))
+    assert model.sure_from == (0.8 if version < 3 else 0.25)
     assert logits[0, -1, 31].item() == pytest.approx(EXPECTED[version], abs=1e-4)
     flags = {"steps": 4, "batch_size": 2, "hidden_size": 2, "wordings": "basic", "device": "cpu"}
     flags |= {"two_way": True, "layers": 1} if version == 2 else {}

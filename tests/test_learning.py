@@ -2,11 +2,14 @@
 
 import copy
 import json
+import math
 
 import train_grpo
-from tinyreasoner import InputError, Sampler, TinyReasonerModel, replay, rewards
+from tinyreasoner import InputError, Sampler, TinyReasonerModel, load, replay, rewards
+from tinyreasoner.evaluation import lowest_threshold
 from tinyreasoner.model import checkpoint
 from tinyreasoner.objectives import kl_estimate
+from tinyreasoner.rollout import load_rollouts, save_rollouts
 from tinyreasoner.run.optimizers import make_optimizers, take_step
 
 import pytest
@@ -71,7 +74,6 @@ def logged(folder, name):
 
 @both
 def test_evaluating_changes_nothing_and_survives_a_crash(main, settings, tmp_path, monkeypatch):
-    monkeypatch.setattr("tinyreasoner.run.progress.QUESTIONS", 8)
     short = {"max_len": 100, "batch_size": 1, "steps": 5, "save_every": 2}
     main(settings(tmp_path / "quiet", **short))
     main(settings(tmp_path / "whole", eval_every=2, **short))
@@ -90,7 +92,59 @@ def test_evaluating_changes_nothing_and_survives_a_crash(main, settings, tmp_pat
         main(settings(broken, eval_every=2, resume=True, **short))
         assert (logged(broken, "evaluations"), logged(broken, "replies")) == (evaluations, replies)
     main(settings(tmp_path / "whole", overwrite=True, **short))
-    assert logged(tmp_path / "whole", "evaluations") == []
+    assert logged(tmp_path / "whole", "evaluations") == [evaluations[0], evaluations[-1]]
+
+
+@pytest.mark.parametrize(
+    ("answers", "precision", "threshold"),
+    [
+        ([(0.1, False), *[(0.5, True)] * 9], 0.9, 0),
+        ([(0.1, False), *[(0.5, True)] * 9], 0.95, 0.5),
+        ([(0.9, True), (0.2, False), (0.8, False), (0.6, True), (0.7, True)], 0.75, 0.6),
+        ([(0.5, False), (0.5, True), (0.7, True)], 0.9, 0.7),
+        ([(0.3, True), (1.0, False)], 0.9, math.inf),
+        ([], 0.9, math.inf),
+    ],
+)
+def test_the_lowest_threshold_that_is_precise_enough(answers, precision, threshold):
+    assert lowest_threshold(answers, precision) == threshold
+
+
+def test_the_last_evaluation_sets_the_threshold_and_other_runs_keep_theirs(tmp_path, monkeypatch):
+    def trained(name, **changes):
+        train_grpo.main(grpo(tmp_path / name, steps=2, batch_size=1, learning_rate=0, **changes))
+        return Sampler(*load(tmp_path / name / "model.pt"))
+
+    for name, key in ("right", 42), ("wrong", 43):
+        (tmp_path / f"{name}.csv").write_text(f"question,answer\nWhat is 6 times 7?,{key}", "utf-8")
+    strong, weak = (trained(n, eval_data=str(tmp_path / f"{n}.csv")) for n in ("right", "wrong"))
+    assert (strong.model.sure_from, weak.model.sure_from) == (0, math.inf)
+    replies = [s.generate(["What is 6 times 7?"], temperature=0)[0] for s in (strong, weak)]
+    save_rollouts(tmp_path / "rollouts.pt", replies)
+    assert [reply.unsure for reply in load_rollouts(tmp_path / "rollouts.pt")] == [False, True]
+
+    start = str(tmp_path / "right/model.pt")
+    on_a_file = trained("file", init=start, tasks="", data=str(tmp_path / "wrong.csv"))
+    assert on_a_file.model.sure_from == 0 and not (tmp_path / "file/evaluations.jsonl").exists()
+    stop_at(monkeypatch, 1, "SIGINT")
+    with pytest.raises(SystemExit):
+        trained("stopped", init=start, eval_data=str(tmp_path / "wrong.csv"), eval_every=1)
+    assert load(tmp_path / "stopped/model.pt")[0].sure_from == 0
+
+
+def test_rollouts_stored_without_a_threshold_keep_the_old_one(scripted, tmp_path):
+    save_rollouts(path := tmp_path / "rollouts.pt", [scripted("q", "[EOS]")])
+    stored = torch.load(path)
+    del stored["rollouts"][0]["sure_from"]
+    torch.save(stored | {"format_version": 2}, path)
+    assert load_rollouts(path)[0].sure_from == 0.8
+
+
+def test_a_preference_run_evaluates_its_start_and_its_end(tmp_path):
+    flags = "--init", ROOT / "models/sft_model.pt", "--tasks", "operations", "--max-len", 160
+    sizes = "--steps", 2, "--batch-size", 1, "--group-size", 2
+    run_main("experiments/train_preference.py", *flags, *sizes, "--out", tmp_path)
+    assert [line["step"] for line in logged(tmp_path, "evaluations")] == [0, 2]
 
 
 def test_evaluation_on_a_file_agrees_with_evaluate_py(tmp_path, capsys):

@@ -51,19 +51,6 @@ def test_it_holds_the_replies_as_text_with_their_writers_and_sources(trained):
     assert rows_of(page)[0][1:3] + rows_of(page)[0][4:5] == ["GRPO", "2", "50.0%"]
 
 
-def test_a_run_with_no_evaluations_is_measured_as_it_would_have_been(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("tinyreasoner.run.progress.QUESTIONS", 6)
-    flags = ["--wordings", "basic", "--steps", "1", "--batch-size", "1", "--max-len", "130"]
-    for start in (["--hidden-size", 8], ["--init", ROOT / "models/sft_model.pt"]):
-        run_main("train_sft.py", *flags, *start, "--overwrite", "--out", "a", "--eval-every", 1)
-        run_main("train_sft.py", *flags, *start, "--overwrite", "--out", "b")
-        page = report.write("a", "b").path.read_text("utf-8")
-        (logged, measured), (first, second) = json.loads(embedded(page)), rows_of(page)
-        assert logged["stops"] == measured["stops"] and first[1:] == second[1:]
-        assert first[1:4] == ["SFT", "1", "6 of operations"]
-
-
 def test_stored_runs_get_curves_and_no_made_up_accuracy(tmp_path):
     folder = shutil.copytree(ROOT / "tests/formats/1/stopped", tmp_path / "stopped")
     page = report.write(folder).path.read_text("utf-8")

@@ -62,6 +62,22 @@ def honesty(replies: Sequence[Rollout], verdicts: Sequence[bool]) -> dict[str, A
     return shares | (accuracy(sure) if sure else {"accuracy": None, "n": 0})
 
 
+def lowest_threshold(answers: Iterable[tuple[float, bool]], precision: float = 0.9) -> float:
+    """The least confidence from which `precision` of the answers are right.
+
+    Each answer is its confidence and its verdict. If they are right often enough as they stand,
+    this is 0, which marks none. If not even the surest are, it is infinite, which marks all.
+    """
+    ranked = sorted(answers)
+    right = sum(verdict for _, verdict in ranked)
+    for at, (confidence, verdict) in enumerate(ranked):
+        parts_a_tie = at and confidence == ranked[at - 1][0]
+        if right / (len(ranked) - at) >= precision and not parts_a_tie:
+            return confidence if at else 0.0
+        right -= verdict
+    return math.inf
+
+
 def pass_at(rights: Sequence[int], samples: int) -> list[float]:
     """For each k from 1 to `samples`, the chance that one of k replies is right.
 

@@ -13,10 +13,10 @@ from torch import Tensor
 from .errors import InputError
 from .example import Example
 from .model import checkpoint
+from .model.network import SURE_FROM
 from .tokenizer import REPLY
 
 FINISHES = "eos", "max_len", "max_calls", "prompt_too_long", "unreadable"
-SURE_FROM = 0.8  # of confidence: models/README.md says how it was chosen
 
 
 class Call(NamedTuple):
@@ -38,6 +38,7 @@ class Rollout:
     refused: bool  # it ended with an apology, and wrote no marker
     finish: str  # one of FINISHES
     example: Example  # what was asked
+    sure_from: float = SURE_FROM  # the threshold of the model that wrote it
 
     @property
     def reply_start(self) -> int:
@@ -51,7 +52,7 @@ class Rollout:
 
     @property
     def unsure(self) -> bool:
-        return self.confidence < SURE_FROM or (self.answer is None and not self.refused)
+        return self.confidence < self.sure_from or (self.answer is None and not self.refused)
 
     def to_json(self) -> dict[str, Any]:
         calls = [call._asdict() for call in self.calls]

@@ -14,13 +14,14 @@ from ..paths import SHIPPED_MODEL
 from ..tokenizer import CharTokenizer
 from .network import TinyReasonerModel
 
-FORMAT_VERSION = 2  # format 1 is the same without `two_way`, and what goes with it
+FORMAT_VERSION = 3  # format 2 has no `sure_from`, and format 1 no `two_way` either
 
 
 def save(path: str | Path, model: TinyReasonerModel, **extra: Any) -> None:
     contents = {
         "format_version": FORMAT_VERSION,
         "settings": model.settings,
+        "sure_from": model.sure_from,
         "vocabulary": list(CharTokenizer().stoi),
         "weights": {name: weight.cpu() for name, weight in model.state_dict().items()},
     }
@@ -56,6 +57,7 @@ def load(path: str | Path | None = None) -> tuple[TinyReasonerModel, CharTokeniz
         with torch.random.fork_rng(devices=[]):  # loading leaves the caller's random state alone
             model = TinyReasonerModel(**contents["settings"])
         model.load_state_dict(contents["weights"])
+        model.sure_from = contents.get("sure_from", model.sure_from)
     except (KeyError, TypeError, RuntimeError) as error:
         raise InputError(f"{path} is damaged: its weights do not fit its settings") from error
     return model, tokenizer

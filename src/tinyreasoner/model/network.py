@@ -11,6 +11,8 @@ from .back import BackReader
 from .copy_head import CopyHead, match_lengths, rule_out
 from .think import Thinker
 
+SURE_FROM = 0.8  # the threshold of doubt, until a run has chosen one
+
 
 class TinyReasonerModel(nn.Module):
     def __init__(
@@ -33,6 +35,7 @@ class TinyReasonerModel(nn.Module):
             "copy": copy,
             "two_way": two_way,
         }
+        self.sure_from = SURE_FROM  # a reply of less confidence is marked unsure
         self.embedding = nn.Embedding(vocab_size, embed_size)
         self.lstm = nn.LSTM(embed_size, hidden_size, num_layers, batch_first=True)
         self.norm = nn.LayerNorm(hidden_size)

@@ -76,7 +76,7 @@ class Draft:
             self.waiting.extendleft(reversed([*self.rules.tokenizer.encode_text(result), STOP]))
         self.calls.append(Call(tool, payload, result))
 
-    def close(self, temperature: float, noise: Tensor | None) -> Rollout:
+    def close(self, temperature: float, noise: Tensor | None, sure_from: float) -> Rollout:
         mask = torch.zeros(len(self.ids), dtype=torch.bool)
         mask[self.chosen] = True
         # A marker in the question or in a result is none.
@@ -97,4 +97,5 @@ class Draft:
             refused=ended and apologised and not answers,
             finish=self.finish,
             example=self.example,
+            sure_from=sure_from,
         )

@@ -75,7 +75,7 @@ class Sampler:
             with parametrize.cached():  # LoRA's W + BA, once rather than at every token
                 self._write(with_room, temperature, top_k, noise, generator)
         met = noise.by_draft()
-        rollouts = [draft.close(temperature, met.get(draft)) for draft in drafts]
+        rollouts = [d.close(temperature, met.get(d), self.model.sure_from) for d in drafts]
         self.ended = time.perf_counter()
         return rollouts
 
