@@ -66,7 +66,7 @@ def main(settings: Settings) -> None:
         label = {"checkpoint": path or SHIPPED_MODEL.name} if len(paths) > 1 else {}
         report = label | evaluation.summarize(examples, verdicts)
         report["sure"], report["left_out"] = evaluation.honesty(replies, verdicts), left_out
-        report["out_of_room"] = sum(reply.finish == "max_len" for reply in replies)
+        report["out_of_room"] = sum(r.finish == "max_len" and not r.looped for r in replies)
         if first_verdicts:
             report |= evaluation.changes(first_verdicts, verdicts)
         first_verdicts = first_verdicts or verdicts

@@ -52,6 +52,22 @@ def sympy(payload):
     convert(1,lb,oz) -> 16 ; convert(1,cup,oz) -> 8 ; convert(5,km,metres) -> 5000
     convert(212,F,degrees celsius) -> 100 ; convert(2,years,weeks) -> 104
     ceil(4.1) -> 5 ; floor(-4.1) -> -5 ; convert(2,sq yd,sq ft) -> 18
+    convert(10,C,F,change) -> 18 ; convert(9,degrees F,kelvin, change) -> 5
+    convert(2,L,mL) -> 2000 ; convert(3,KG,g) -> 3000 ; 5-(-3) -> 8 ; -5--3 -> -2 ; 1+len(ab) -> 3
+    sum(248,255,251) -> 754 ; mean(248,255,251,244) -> 499/2 ; product(2,2,2.5) -> 10
+    median(4200, 3650, 900) -> 3650 ; median(9,1,4,2) -> 3 ; mode(3,8,3) -> 3
+    mode(5,1,5,1,2) -> 1, 5
+    3 billion/12 million -> 250 ; 10%*2 million -> 200000 ; 2.4 billion -> 2400000000
+    1 1/2 dozen -> 18 ; 60/2 dozen -> 5/2 ; 3 Million+2thousand -> 3002000 ; 2 dozen^2 -> 576
+    minutes(7:45,9:10) -> 85 ; minutes(11:30,1:15) -> 105 ; minutes(9:10 am, 7 pm)/10 -> 59
+    minutes(22:30,6:15) -> 465 ; minutes(06:00,05:00) -> 1380 ; minutes(8:00,21:00) -> 780
+    minutes(12am,12:30PM) -> 750 ; minutes(11:30am,1:15) -> 105 ; minutes(2:00,3:30 p.m.) -> 90
+    round(1000*1.005^360,2) -> 6022.58 ; decimal(1.005^360) -> 6.022575212
+    round(100*(1+5%/365)^(30*365),2) -> 448.12 ; cbrt(-x^2) -> -Abs(x)**(2/3)
+    limit(1/x^(2/3),x,0) -> oo ; limit(cbrt(x),x,oo) -> oo ; limit(cbrt(x),x,-oo) -> -oo
+    limit(1/sqrt(x),x,0) -> oo ; limit(log(x),x,0) -> -oo ; limit(1/sqrt(2-x),x,2) -> oo
+    limit(x^x,x,0) -> 1 ; limit((cbrt(x)+1)/(x+1),x,-1) -> 1/3 ; limit(cbrt(x^3+1)/x,x,-oo) -> 1
+    subs(diff(abs(x)),x=-2) -> -1 ; subs(diff(x*abs(x)),x=0) -> 0
     convert(1,year,days) -> 365 ; convert(1,stone,lbs) -> 14 ; convert(1,tbsp,tsp) -> 3
     """.strip()
     .replace("\n", ";")
@@ -102,7 +118,11 @@ def test_bad_payloads_give_a_short_error_without_the_deadline(payload):
     ("cause", "payloads"),
     {
         "ambiguous": "min(2,500, 70); mean(3,000); 7%-2; 7 % -2; 20% 50; 60+5%; integrate(x dx); "
-        "integrate(2x^3dx,0,1); diff(e^3x); (1+2)+5%",
+        "integrate(2x^3dx,0,1); diff(e^3x); (1+2)+5%; 1/2 dozen; 2 million+5%; "
+        "convert(5,Mg,kg); convert(5,liters,ML); convert(1,Mm,km); convert(1,Ms,s)",
+        "not a time": "minutes(7:60,9:00); minutes(13 pm,2 pm); minutes(25:00,1:00)",
+        "no mode": "mode(1,2,3)",
+        "wrong arguments": "minutes(7:45); sum(n,1,100)",
         "unknown name": "lny; cot x; sinx",
         "syntax": "diff(sin((3x),1); oo+1; x^2 1/2",
         "no solution": "solve(x^3/x=0); solve(ln(x-5)=ln(2x-3)); solve(sqrt(x)^2=-1)",
@@ -110,10 +130,12 @@ def test_bad_payloads_give_a_short_error_without_the_deadline(payload):
         "no single solution": "solve(ln(x^4)=4ln(x))",
         "periodic": "solve(cos(x)=1); solve(x*tan(2x))",
         "no closed form": "solve(x^3-3x+1); solve(x^5-x+1); integrate(cos(x),0,oo)",
-        "undefined": "subs(x^2/x,x=0); subs(1/(x-1),x=1); abs(oo); log(4,0)",
-        "not real": "subs(sqrt(x),x=-1); integrate(sqrt(x),-4,0)",
-        "too large": "subs(2^x,x=10^50); round(1,10^9)",
-        "no limit": "limit(1/x,0); limit(abs(x)/x,x,0); limit(sin(x),oo)",
+        "undefined": "subs(x^2/x,x=0); subs(1/(x-1),x=1); abs(oo); log(4,0); "
+        "subs(diff(abs(x)),x=0); subs(diff(max(x,1)),x=1); subs(diff(x*abs(x),x,2),x=0)",
+        "not real": "subs(sqrt(x),x=-1); integrate(sqrt(x),-4,0); limit(log(x),x,-oo); "
+        "limit(sqrt(x),x,-4); limit(sqrt(x)^2,x,-1); root(-x^2,4)",
+        "too large": "subs(2^x,x=10^50); round(1,10^9); 1.001^9000; 1.001^900000; 2^3000/2^2999",
+        "no limit": "limit(1/x,0); limit(abs(x)/x,x,0); limit(sin(x),oo); limit(1/cbrt(x),0)",
         "cannot convert": "convert(1,kg,m); convert(1,month,days); "
         "convert(5,dollars,euros); convert(5k,m,km)",
     }.items(),

@@ -2,10 +2,11 @@ import math
 import re
 from fractions import Fraction
 
-from tinyreasoner import InputError, tasks, transcript
+from tinyreasoner import Example, InputError, tasks, transcript
+from tinyreasoner.capabilities import calculator
 from tinyreasoner.tasks import scenes, stories, story_numbers
 from tinyreasoner.tasks.polynomials import SPOKEN
-from tinyreasoner.tasks.reply import BadDraw
+from tinyreasoner.tasks.reply import BadDraw, one_call
 from tinyreasoner.tasks.writer import Writer, sections
 
 import pytest
@@ -88,6 +89,37 @@ def test_arithmetic_shows_every_kind():
     )
 
 
+def test_long_sums_and_products_are_right():
+    lengths = set()
+    for example in examples("arithmetic", 600):
+        payload = calls(example)[0][0].replace(" ", "")
+        if re.fullmatch(r"sum\([\d,]+\)|[\d+]+|product\([\d,]+\)|\d+(\*\d+)+", payload):
+            terms = list(map(int, re.findall(r"\d+", payload)))
+            adds = "+" in payload or "sum" in payload
+            assert int(example.answer) == (sum(terms) if adds else math.prod(terms))
+            lengths.add(len(terms))
+    assert lengths >= set(range(3, 10))
+
+
+def test_no_division_could_be_taken_for_counting_a_digit():
+    for example in examples("operations", 3000):
+        if re.search(r" \d'?s ", example.prompt):
+            assert re.fullmatch(r"-?\d+", calls(example)[0][1]), example
+
+
+def test_a_slow_call_does_not_change_a_demonstration(monkeypatch):
+    monkeypatch.setattr(calculator, "DEADLINE_SECONDS", 0.0001)
+    assert one_call("?", "integrate(x*cos(x),0,pi)").answer == "-2"
+
+
+@pytest.mark.parametrize("completion", ["Answer:7", ""])
+def test_the_end_token_counts_towards_the_length(monkeypatch, completion):
+    monkeypatch.setitem(tasks.FAMILIES, "seven", (lambda _: Example("3+4", "7", completion),))
+    assert tasks.generate("0", {"seven": 1}, max_len=14).answer == "7"
+    with pytest.raises(InputError, match="too short"):
+        tasks.generate("0", {"seven": 1}, max_len=13)
+
+
 def test_spelling_is_right():
     for example in examples("spelling"):
         words = re.findall(r"len\((.*?)\)", calls(example)[0][0])
@@ -145,7 +177,7 @@ def test_measures_are_right():
             values = [sum(map(Fraction, text.split())) for text in arguments.split(",")]
             assert Fraction(result) == {"max": max, "min": min}[name](values)
         elif name == "convert":
-            assert all(unit.lower() in example.prompt.lower() for unit in arguments.split(",")[1:])
+            assert all(unit.lower() in example.prompt.lower() for unit in arguments.split(",")[1:3])
     assert seen >= {"convert", "round", "decimal", "max", "min"}
 
 

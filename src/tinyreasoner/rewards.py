@@ -23,7 +23,10 @@ def is_right(rollout: Rollout, expected: str | None) -> bool:
     """
     example = rollout.example
     if not (verify := task_named(example.kind).verify):
-        return rollout.refused if expected is None else check_answer(rollout.answer, expected)
+        exact = not example.place  # only a file's key may have been rounded
+        return (
+            rollout.refused if expected is None else check_answer(rollout.answer, expected, exact)
+        )
     with blaming(verifier := f"the verifier of {example.origin}"):
         verdict = verify(example, rollout)
         # Where there is no answer, `rollout.answer and ...` is as good as False.

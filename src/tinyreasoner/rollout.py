@@ -54,6 +54,12 @@ class Rollout:
     def unsure(self) -> bool:
         return self.confidence < self.sure_from or (self.answer is None and not self.refused)
 
+    @property
+    def looped(self) -> bool:
+        """It ran out of room while repeating itself, so that more room would not have helped."""
+        reply = "".join(map(chr, self.ids[self.reply_start :].tolist()))
+        return self.finish == "max_len" and reply.count(reply[-12:]) > 3
+
     def to_json(self) -> dict[str, Any]:
         calls = [call._asdict() for call in self.calls]
         reply = {"answer": self.answer, "calls": calls, "text": self.text, "finish": self.finish}

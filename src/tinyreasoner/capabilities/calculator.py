@@ -17,25 +17,28 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from .maths.evaluator import evaluate
+from .maths.tokens import OF_TEXT, SCALE
 
 DEADLINE_SECONDS = 2.0
+TIMED_OUT = "error: timed out"
 PLAIN_ARITHMETIC = re.compile(
-    r"(?:[-+*/%().,<>\d ](?<!\*\*)|abs|gcd|lcm|mod|mean|min|max|round|decimal|len\([^()]*\))*"
+    r"(?:[-+*/%().,<>\d ](?<!\*\*)|abs|gcd|lcm|mode?|mean|median|sum|product|min|max|floor|ceil"
+    rf"|round|decimal|{SCALE}|{OF_TEXT})*"
 )
 
 
-def calculate(payload: str) -> str:
+def calculate(payload: str, seconds: float | None = None) -> str:
     try:
-        return _calculate(payload)
+        return _calculate(payload, seconds or DEADLINE_SECONDS)
     except TimeoutError:  # raised through the cache, which therefore never remembers one
-        return "error: timed out"
+        return TIMED_OUT
 
 
 @lru_cache(maxsize=1 << 14)  # a group's rollouts mostly make the same call
-def _calculate(payload: str) -> str:
+def _calculate(payload: str, seconds: float) -> str:
     if PLAIN_ARITHMETIC.fullmatch(payload):
         return evaluate(payload)
-    return _worker_of(os.getpid()).ask(payload)
+    return _worker_of(os.getpid()).ask(payload, seconds)
 
 
 class Worker:
@@ -46,7 +49,7 @@ class Worker:
         self.lock = threading.Lock()
         atexit.register(self.stop)
 
-    def ask(self, payload: str) -> str:
+    def ask(self, payload: str, seconds: float) -> str:
         with self.lock:
             if self.process is None or self.process.poll() is not None:
                 self.stop()
@@ -58,7 +61,7 @@ class Worker:
                 late.set()
                 process.kill()
 
-            deadline = threading.Timer(DEADLINE_SECONDS, give_up)
+            deadline = threading.Timer(seconds, give_up)
             deadline.start()
             try:
                 with contextlib.suppress(OSError):  # a dead worker's pipe

@@ -23,7 +23,7 @@ def unfinished(rollout: Rollout) -> str:
     """Why a reply has no end, if it has none."""
     if rollout.finish == "unreadable":
         return f"(the question has {unreadable(rollout.example.prompt)}: spell it out)"
-    return UNFINISHED.get(rollout.finish, "")
+    return "(stuck in a loop)" if rollout.looped else UNFINISHED.get(rollout.finish, "")
 
 
 def render(rollout: Rollout, tokenizer: CharTokenizer, colour: bool) -> str:

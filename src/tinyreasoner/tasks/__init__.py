@@ -10,7 +10,7 @@ from .. import transcript
 from ..capabilities import CAPABILITIES, Tools, check_names, missing_tool
 from ..errors import InputError, blaming
 from ..example import Example
-from ..tokenizer import TOOLS, CharTokenizer
+from ..tokenizer import ANSWER_MARKER, TOOLS, CharTokenizer
 from . import (
     algebra,
     arithmetic,
@@ -120,8 +120,8 @@ def generate(
             example = task_named(family).make(writer)
             if not isinstance(example, Example):
                 raise InputError(f"the task {family} must make an Example, not {example!r:.40}")
-            ids = tokenizer.encode_prompt(example.prompt) + tokenizer.encode(example.completion)
-            if len(ids) > max_len:
+            reply = example.completion or f"{ANSWER_MARKER}{example.answer}"
+            if len(transcript.encode(example._replace(completion=reply), tokenizer).ids) > max_len:
                 cause = f"--max-len {max_len} is too short"
             elif max_calls is not None and len(_tools_called(example)) > max_calls:
                 cause = f"--max-calls {max_calls} is too few"

@@ -1,9 +1,20 @@
-"""Long expressions, powers, roots, percentages, averages and remainders."""
+"""Long expressions, powers, roots, percentages, lists of numbers and remainders."""
 
 import re
 
 from ..example import Example
-from .numbers import Number, digits, fraction, listed, mixed, show, signed, whole
+from .numbers import (
+    Number,
+    digits,
+    fraction,
+    listed,
+    many_zeros,
+    mixed,
+    scaled,
+    show,
+    signed,
+    whole,
+)
 from .reply import one_call
 from .writer import Writer
 
@@ -21,10 +32,13 @@ PAYLOADS = {
     "fraction_of": "{a}*{b}",
     "remainder": "mod({a},{b})",
     "average": "mean({list})",
-    "total": "{list}",
+    "median": "median({list})",
+    "mode": "mode({list})",
+    "total": "sum({list})",
+    "product": "product({list})",
 }
 WEIGHTS = dict.fromkeys(PAYLOADS, 1) | {"expression": 18, "remainder": 4, "percent": 3}
-WEIGHTS |= {"average": 3, "power": 2}
+WEIGHTS |= {"average": 3, "power": 2, "total": 3, "run": 6}
 
 
 def make(writer: Writer) -> Example:
@@ -35,6 +49,9 @@ def make(writer: Writer) -> Example:
         if re.fullmatch(r"-?[\d.]+ . -?[\d.]+", text):  # as `operations` writes it: with two
             text = text.replace(" ", "")  # ways to write one call, a right reply looks unsure
         return one_call(writer.question(writer.wording(kind), e=shown), text)
+    if kind == "run":
+        shown, text = run(writer)
+        return one_call(writer.question(writer.wording("expression"), e=shown), text)
     slots = _slots(writer, kind)
     payload = PAYLOADS[kind].format_map({name: number.plain for name, number in slots.items()})
     return one_call(writer.question(writer.wording(kind), **slots), payload)
@@ -45,6 +62,8 @@ def _slots(writer: Writer, kind: str) -> dict[str, Number]:
         return show(writer, str(writer.randint(low, high) ** power))
 
     def amount() -> Number:
+        if writer.chance(0.15 if kind in ("percent", "fraction_of", "half") else 0.01):
+            return writer.choice([scaled, scaled, many_zeros])(writer)
         decimal = f"{digits(writer, 3)}.{digits(writer, 2)}"
         return Number(decimal, decimal) if writer.chance(0.2) else whole(writer, 5)
 
@@ -62,14 +81,30 @@ def _slots(writer: Writer, kind: str) -> dict[str, Number]:
             return {"a": fraction(writer), "b": amount()}
         case "remainder":
             return {"a": whole(writer, 11), "b": whole(writer, 8)}
-        case "average" | "total":
-            numbers = [amount() for _ in range(writer.randint(2, 6))]
-            plain = ("," if kind == "average" else "+").join(number.plain for number in numbers)
+        case "average" | "median" | "mode" | "total" | "product":
+            count = writer.randint(2 if kind == "average" else 3, 9)  # a sum of two is `a+b`
+            small = kind == "product" or writer.chance(0.4)
+            numbers = [between(1, 30) if small else amount() for _ in range(count)]
+            if kind == "mode" or writer.chance(0.2):
+                numbers = writer.choices(numbers[1:], k=count)  # so some are repeated
+            plain = ",".join(number.plain for number in numbers)
             return {"list": Number(listed(writer, numbers, "and"), plain)}
         case "square" | "cube":
             return {"a": amount()}
     other = writer.choice([signed, signed, fraction, mixed])
     return {"a": other(writer) if writer.chance(0.4) else amount()}
+
+
+def run(writer: Writer) -> tuple[str, str]:
+    """One sign between three to nine numbers, as shown and as called. Repeats are hard to count."""
+    sign, count = writer.choice("++**-"), writer.randint(3, 9)
+    most = writer.choice([1, 1, 2] if sign == "*" else [1, 2, 3, 4])
+    pool = [digits(writer, most) for _ in range(count)]
+    numbers = writer.choice([pool, pool, pool[:1] * count, writer.choices(pool[:2], k=count)])
+    numbers = ["2" if number == "0" else number for number in numbers]
+    word = writer.choose({"+": "plus", "-": "minus", "*": "<times|x>"}[sign])
+    shown = writer.choice([sign, sign, f" {sign} ", f" {word} "]).join(numbers)
+    return shown, shown.replace(" x ", " * ").replace(f" {word} ", sign)
 
 
 def expression(writer: Writer) -> str:

@@ -1,7 +1,7 @@
 """The one strict answer checker. It compares text, and never evaluates any.
 
 a number        any equal number that is fully worked out: 4.5 or 9/2, but not 18/4 or 4+0.5
-a long decimal  of ten or more digits: any that rounds to it, as 1/3 does to 0.3333333333
+a long decimal  unless it is `exact`, also what was rounded to it, as 1/3 is to 0.3333333333
 several roots   the same numbers, in any order
 an expression   the same terms and factors, in any order: the form counts
 anything else   the same text
@@ -16,7 +16,7 @@ _THOUSANDS = re.compile(r"(?<![\d.,(])[1-9]\d{0,2}(?:,\d{3})+(?![\d)]|,\d)", re.
 _EXPRESSION = re.compile(r"(?:[-+*/^(),.\d ]|\b[A-Za-z]\b|sqrt|sin|cos|tan|exp|log|pi)+", re.ASCII)
 
 
-def check_answer(given: str | None, expected: str) -> bool:
+def check_answer(given: str | None, expected: str, exact: bool = False) -> bool:
     given, expected = " ".join((given or "").split()), " ".join(expected.split())
     if not given or max(len(given), len(expected)) > MAX_ANSWER:
         return False
@@ -26,7 +26,8 @@ def check_answer(given: str | None, expected: str) -> bool:
     if all(map(_NUMBER.fullmatch, wanted)):
         if len(parts) != len(wanted) or not all(map(_is_worked_out, parts)):
             return False
-        return all(map(_is_close, sorted(parts, key=Fraction), sorted(wanted, key=Fraction)))
+        pairs = zip(sorted(parts, key=Fraction), sorted(wanted, key=Fraction))
+        return all(Fraction(a) == Fraction(b) or (not exact and _rounds_to(a, b)) for a, b in pairs)
     if _EXPRESSION.fullmatch(given) and _EXPRESSION.fullmatch(expected):
         ours, theirs = (list(map(_in_order, texts)) for texts in (parts, wanted))
         bare_roots = all(part.count("(") == part.count(")") for part in wanted)  # and not (1, 2)
@@ -41,16 +42,16 @@ def _parts(text: str) -> list[str]:
     ]
 
 
-def _is_close(given: str, key: str) -> bool:
-    """Equal, unless the key is so long that a computer has probably rounded it."""
+def _rounds_to(given: str, key: str) -> bool:
+    """A float keeps 15 digits or more. A shorter key, of ten or more, may stand for a fraction."""
     gap, figures = abs(Fraction(given) - Fraction(key)), len(key.replace(".", "").lstrip("-0"))
-    if "." not in key or figures < 10:
-        return gap == 0
+    if "." not in key or figures < (10 if "/" in given else 15):
+        return False
     # A float's last digits are noise, as in 0.30000000000000004. But they must be far beyond the
     # given answer's last place, or one that was merely cut short would pass.
     ours, theirs = (Fraction(1, 10 ** len(text.partition(".")[2])) for text in (given, key))
     noise = min(abs(Fraction(key)) / 10**12, ours / 10**4) if 15 <= figures <= 17 else 0
-    return gap < max(theirs, noise)
+    return gap <= max(theirs / 2, noise)
 
 
 def _is_worked_out(text: str) -> bool:

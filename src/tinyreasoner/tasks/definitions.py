@@ -2,13 +2,18 @@
 
 from ..example import Example
 from .reply import BadDraw, Reply
-from .vocabulary import quoted, word
+from .vocabulary import blur, quoted, word
 from .writer import Writer, sections
 
 
 def make(writer: Writer) -> Example:
     term, reply = word(writer, common=4, rare=4, phrase=2), Reply()
     wording = writer.wording("define") if writer.chance(0.85) else writer.line("plain define")
+    if writer.chance(0.08):  # words that elsewhere ask for a sum, or are part of the asking
+        term = writer.line("maths word")
+        wording = writer.wording("define in maths") if writer.chance(0.4) else wording
+    if writer.chance(0.12):
+        wording = f"{blur(writer, writer.line('context'))} {writer.line('define after context')}"
     if term in sections()["chat"]:
         raise BadDraw  # a bare "hello" is a greeting
     if writer.chance(0.4 if " are " in wording else 0.03):

@@ -9,6 +9,7 @@ from .writer import Writer
 PAYLOADS = {
     "convert": "convert({a},{u},{w})",
     "convert one": "convert(1,{u},{w})",
+    "convert change": "convert({a},{u},{w},change)",
     "round": "{to}",
     "round nearest": "round({a},{place})",
     "round whole": "round({a},0)",
@@ -20,8 +21,8 @@ PAYLOADS = {
     "is smaller": "{a}<{b}",
 }
 WEIGHTS = dict.fromkeys(PAYLOADS, 1) | {"convert": 16, "convert one": 2, "round": 8}
-WEIGHTS |= {"round nearest": 3, "decimal": 2, "larger": 6, "smaller": 6}
-UNITS = {"length": 6, "mass": 4, "volume": 5, "time": 6, "temperature": 1, "coins": 1}
+WEIGHTS |= {"round nearest": 3, "decimal": 2, "larger": 6, "smaller": 6, "convert change": 1.5}
+UNITS = {"length": 6, "mass": 4, "volume": 5, "time": 6, "temperature": 2, "coins": 1}
 
 
 def make(writer: Writer) -> Example:
@@ -30,7 +31,9 @@ def make(writer: Writer) -> Example:
     slots = _slots(writer, kind, wording)
     question = writer.question(wording, **slots)
     payload = PAYLOADS[kind].format_map({name: number.plain for name, number in slots.items()})
-    if "convert" in kind and writer.chance(0.04):  # to a unit of another kind, or of none
+    if kind in ("convert", "convert one") and writer.chance(
+        0.04
+    ):  # to a unit of another kind, or of none
         unit = writer.line(f"{writer.choice([*UNITS, 'unknown', 'unknown'])} units").split("/")[1]
         question = writer.question(wording, **slots | {"w": unit})
         return failing(question, f"{payload.rpartition(',')[0]},{unit})", writer.line("no_result"))
@@ -52,11 +55,12 @@ def _slots(writer: Writer, kind: str, wording: str) -> dict[str, Number]:
 
 
 def _to_convert(writer: Writer, kind: str, wording: str) -> dict[str, Number]:
-    a, section = _amount(writer, 12, 4, 1, 1), f"{writer.weighted(UNITS)} units"
-    old, new = (writer.line(section).split("/") for _ in range(2))  # each as one, and as many
+    a = _amount(writer, 12, 4, 1, 1)
+    measure = "temperature" if kind == "convert change" else writer.weighted(UNITS)
+    old, new = (writer.line(f"{measure} units").split("/") for _ in range(2))  # as one, and many
     if old == new:
         raise BadDraw
-    unit = old[1] if kind == "convert" and a.value > 1 else old[0]
+    unit = old[1] if kind != "convert one" and a.value > 1 else old[0]
     a = Number(a.plain, a.plain) if "{a}{u}" in wording else a  # nobody writes "sixcm"
     return {"a": a, "u": Number(unit, unit), "w": Number(new[1], new[1])}
 

@@ -5,6 +5,7 @@ import re
 from fractions import Fraction
 from typing import NamedTuple
 
+from ..capabilities.maths.tokens import SCALES
 from .writer import Writer
 
 _SMALL = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
@@ -24,7 +25,9 @@ class Number(NamedTuple):
 
     @property
     def value(self) -> Fraction:
-        value = sum(map(Fraction, self.plain.rstrip("%").split()), Fraction())
+        parts = self.plain.rstrip("%").split()
+        scale = SCALES[parts.pop()] if parts[-1] in SCALES else 1
+        value = sum(map(Fraction, parts), Fraction()) * scale
         return value / 100 if "%" in self.plain else value
 
 
@@ -60,6 +63,28 @@ def signed(writer: Writer) -> Number:
         point = writer.randrange(len(text))
         text = f"{text[:point] or 0}.{'0' * writer.choice([0, 0, 0, 0, 1, 2])}{text[point:]}"
     return show(writer, "-" + text if writer.chance(0.3) and text != "0" else text)
+
+
+def spelt(writer: Writer) -> Number:
+    """Always in words: "six hundred and twelve", "eleven hundred"."""
+    size = writer.choice([99, 99, 999, 999, 9999])
+    value = writer.randint(1, size) * (writer.choice([1, 1, 10, 100, 1000]) if size == 99 else 1)
+    return Number(in_words(writer, value), str(value))
+
+
+def scaled(writer: Writer) -> Number:
+    """As in "2.4 million", whose word the call copies."""
+    scale = writer.choice([*SCALES, "million"])
+    size = str(writer.randint(1, 12 if scale == "dozen" else writer.choice([9, 99, 999])))
+    if scale != "dozen" and writer.chance(0.3):
+        size += f".{writer.randint(1, writer.choice([9, 9, 99]))}"
+    shown = size if scale == "thousand" else show(writer, size).shown  # "two thousand" is 2000
+    return Number(f"{'a' if shown == 'one' else shown} {scale}", f"{size} {scale}")
+
+
+def many_zeros(writer: Writer) -> Number:
+    head = writer.choice([1, writer.randint(1, 9), writer.randint(1, 999)])
+    return show(writer, str(head * 10 ** writer.randint(2, 12)))
 
 
 def percent(writer: Writer) -> Number:
@@ -115,9 +140,9 @@ def show(writer: Writer, plain: str) -> Number:
         if writer.chance(0.15 if value < 100 else 0.03 if value < 1000 else 0):
             sign = sign and writer.choice(["minus ", "negative "])
             return Number(sign + in_words(writer, value), plain)
-        if re.fullmatch("[1-9]000?", size) and writer.chance(0.3):
+        if re.fullmatch(r"[1-9]\d?00", size) and writer.chance(0.2):
             return Number(sign.replace("-", "minus ") + in_words(writer, value), plain)
-        if 1000 <= value < 10**9 and writer.chance(0.15):
+        if 1000 <= value < 10**13 and writer.chance(0.15):
             return Number(f"{sign}{value:,}", plain)
     return Number(plain, plain)
 
@@ -128,6 +153,8 @@ def in_words(writer: Writer, value: int) -> str:
     if value < 100:
         ones = writer.choice("-- ") + _SMALL[value % 10] if value % 10 else ""
         return _TENS[value // 10 - 2] + ones
-    unit, name = (1000, "thousand") if value >= 1000 else (100, "hundred")
-    rest = writer.choice([" ", " and "]) + in_words(writer, value % unit) if value % unit else ""
+    in_hundreds = value < 1000 or (value < 10**4 and value % 1000 >= 100 and writer.chance(0.35))
+    unit, name = (100, "hundred") if in_hundreds else (1000, "thousand")
+    link = writer.choice([" ", " and "]) if value % unit < 100 else " "
+    rest = link + in_words(writer, value % unit) if value % unit else ""
     return f"{in_words(writer, value // unit)} {name}{rest}"

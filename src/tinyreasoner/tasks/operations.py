@@ -3,15 +3,15 @@
 import re
 
 from ..example import Example
-from .numbers import fill, fraction, mixed, signed, whole
-from .reply import Reply, failing, one_call
+from .numbers import Number, fill, fraction, many_zeros, mixed, scaled, signed, spelt, whole
+from .reply import BadDraw, Reply, failing, one_call
 from .writer import Writer
 
 OPERATORS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/"}
 
 
 def make(writer: Writer) -> Example:
-    a, b = signed(writer), signed(writer)
+    a, b = _operands(writer)
     if not writer.basic and writer.chance(0.08):
         question = writer.question(writer.wording("difference"), a=a, b=b)
         return one_call(question, f"abs({a.plain}-{b.plain})")
@@ -21,7 +21,11 @@ def make(writer: Writer) -> Example:
     wording = writer.phrase(kind) if two_steps else writer.wording(kind)
     wording = _left_to_right(kind, wording)
     payload = a.plain + OPERATORS[kind] + b.plain
-    if kind == "divide" and not two_steps and writer.chance(0.06):
+    by_zero = kind == "divide" and not two_steps and writer.chance(0.06)
+    may_count_digits = re.search(r"\{b\}'?s", wording) and (by_zero or len(b.plain) == 1)
+    if may_count_digits and (by_zero or not b.value or a.value % b.value):
+        raise BadDraw  # "how many 4s in 20" divides, but "how many 0s in 708" could well be 1
+    if by_zero:
         question = writer.question(wording, a=a, b=0)
         return failing(question, f"{a.plain}/0", writer.line("no_result"))
     if not two_steps:
@@ -32,6 +36,15 @@ def make(writer: Writer) -> Example:
     question = writer.question(frame.replace("{x}", wording), a=a, b=b, c=c)
     first = reply.call("SYMPY", payload)
     return reply.answer(question, reply.call("SYMPY", first + OPERATORS[then] + c.plain, "Then: "))
+
+
+def _operands(writer: Writer) -> list[Number]:
+    """Who writes one number in words, in millions or with many zeros often writes both so."""
+    if writer.basic or writer.chance(0.82):
+        return [signed(writer), signed(writer)]
+    habit = writer.choice([spelt, spelt, scaled, many_zeros])
+    other = habit(writer) if writer.chance(0.7) else whole(writer, 4)
+    return writer.sample([habit(writer), other], 2)
 
 
 def make_fractions(writer: Writer) -> Example:

@@ -1,6 +1,7 @@
 """Writes a demonstration, with real tool calls."""
 
 from ..capabilities import UNKNOWN_TOOL, Tools, dispatch_capability, missing_tool
+from ..capabilities.calculator import TIMED_OUT, calculate
 from ..example import Example
 from ..tokenizer import ANSWER_MARKER
 
@@ -16,6 +17,8 @@ class Reply:
     def call(self, tool: str, payload: str, thought: str = "", fails: bool = False) -> str:
         """Add a call and return its result. `fails` says that an error is what we expect."""
         result = dispatch_capability(tool, payload, self.task_tools)
+        if (tool, result) == ("SYMPY", TIMED_OUT):  # a busy machine must not change the examples
+            result = calculate(payload, seconds=30)
         if result == UNKNOWN_TOOL:
             raise missing_tool(tool, "a task")
         if result.startswith("error:") != fails:

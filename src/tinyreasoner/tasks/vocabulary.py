@@ -5,11 +5,11 @@ import zlib
 from functools import cache
 
 from ..capabilities.dictionary import PARTS_OF_SPEECH, lemmas
-from .writer import Writer
+from .writer import Writer, sections
 
 
 def is_for_evaluation(word: str) -> bool:
-    return zlib.crc32(word.encode()) % 10 == 0
+    return zlib.crc32(word.encode()) % 10 == 0 and word not in sections()["maths word"]
 
 
 @cache

@@ -11,6 +11,8 @@ from sympy import Expr
 from .limits import MathError, checked, expandable, power
 from .symbolic import variable_of, with_real_roots
 
+JUMPS = sympy.sign, sympy.Heaviside, sympy.DiracDelta  # in the derivatives of abs, min and max
+
 
 class Equation(NamedTuple):
     left: Expr
@@ -25,10 +27,18 @@ def substitute(parts: list[Expr], expression: Expr, *values: Equation) -> Expr:
 
 
 def _at(expression: Expr, values: dict[Expr, Expr]) -> Expr:
+    if (value := _filled(expression, values)).has(sympy.Dummy):
+        raise MathError("undefined")  # as the slope of abs(x) is at 0, and that of x*abs(x) is not
+    return value
+
+
+def _filled(expression: Expr, values: dict[Expr, Expr]) -> Expr:
     """SymPy's own `subs` would take complex roots, and powers of any size."""
     if not expression.free_symbols or expression.is_Symbol:
         return values.get(expression, expression)
-    arguments = [_at(argument, values) for argument in expression.args]
+    arguments = [_filled(argument, values) for argument in expression.args]
+    if isinstance(expression, JUMPS) and arguments[0] == 0:
+        return sympy.Dummy()  # it could be anything
     return power(*arguments) if expression.is_Pow else checked(expression.func(*arguments))
 
 

@@ -35,6 +35,8 @@ def _show(value: Any, decimal: bool) -> str:
         return ", ".join(_show(root, decimal) for root in value)
     if not isinstance(value, sympy.Rational):
         return str(value)
+    if value.q > 10**MAX_RESULT:  # Python may refuse to print it
+        raise MathError("too large")
     places = value.q.bit_length()  # enough for any denominator made of twos and fives
     if value.q == 1:
         return str(value.p)

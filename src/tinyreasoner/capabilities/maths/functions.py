@@ -1,6 +1,7 @@
 """The allow-list: every function that a SYMPY payload may call."""
 
 import math
+import statistics
 from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
@@ -12,6 +13,12 @@ from . import equations, symbolic
 from .limits import MathError, checked, expandable, factorial, power, whole
 
 WITH_A_VARIABLE = "solve", "subs", "expand", "collect", "diff", "integrate", "limit"  # named second
+
+
+def number_only(value: Expr) -> Expr:
+    if not value.is_number:  # sum(n,1,100) is meant as a series, and is not n + 101
+        raise MathError("wrong arguments")
+    return value
 
 
 def modulo(number: Expr, divisor: Expr) -> Expr:
@@ -31,8 +38,8 @@ def digits_end(number: Expr) -> bool:
 
 
 def as_decimal(number: Expr, figures: Expr | None = None) -> Expr:
-    """To so many significant figures; or else exactly, and to ten if the digits never end."""
-    if number == 0 or (figures is None and digits_end(number)):
+    """To so many significant figures; or else exactly, and to ten if the digits go on and on."""
+    if number == 0 or (figures is None and digits_end(number) and number.q < 10**50):
         return number
     if figures is not None and figures < 1:
         raise MathError("wrong arguments")
@@ -40,11 +47,23 @@ def as_decimal(number: Expr, figures: Expr | None = None) -> Expr:
     return rounded(number, sympy.S(figures or 10) - 1 - first_place)
 
 
+def mode(*numbers: Expr) -> Expr | list[Expr]:
+    """The commonest number, or all that tie."""
+    modes = sorted(statistics.multimode(numbers))
+    if len(modes) == len(numbers) > 1:
+        raise MathError("no mode")
+    return modes if modes[1:] else modes[0]
+
+
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     "abs": sympy.Abs,
     "min": sympy.Min,
     "max": sympy.Max,
     "mean": lambda *numbers: sympy.Add(*numbers) / len(numbers),
+    "median": lambda *numbers: statistics.median(numbers),
+    "mode": mode,
+    "sum": lambda *numbers: sympy.Add(*map(number_only, numbers)),
+    "product": lambda *numbers: sympy.Mul(*map(number_only, numbers)),
     "mod": modulo,
     "round": rounded,
     "floor": sympy.floor,

@@ -5,7 +5,8 @@ from typing import Any
 
 import sympy
 
-MAX_BITS = 2048  # of any number on the way
+MAX_BITS = 2048  # of the size of any number on the way
+MAX_FRACTION_BITS = 1 << 18  # 1.005^360 is about 6, but exact only as a very long fraction
 MAX_EXPONENT = 200  # of anything but a number
 MAX_TERMS = 1000  # of an expression once it is multiplied out
 
@@ -19,13 +20,14 @@ def checked(value: Any) -> sympy.Expr:
     if not isinstance(value, sympy.Expr):
         raise MathError("syntax")  # such as isprime(7) + 1
     if value.is_Rational:
-        if _bits(value) > MAX_BITS:
+        size = abs(value.p.bit_length() - value.q.bit_length())
+        if size > MAX_BITS or _bits(value) > MAX_FRACTION_BITS:
             raise MathError("too large")
     elif value.has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo):
         raise MathError("undefined")
     elif value.has(sympy.AccumBounds, sympy.Derivative):  # SymPy's ways to say that it is stuck
         raise MathError("no closed form")
-    elif value.has(sympy.I) or (value.is_number and value.is_real is False):
+    elif any(p.is_number and p.is_real is False for p in sympy.preorder_traversal(value)):
         raise MathError("not real")
     return value
 
@@ -39,13 +41,20 @@ def whole(number: sympy.Expr) -> int:
 def power(base: sympy.Expr, exponent: sympy.Expr) -> sympy.Expr:
     size = max(map(abs, exponent.atoms(sympy.Rational)), default=1)
     bits = max(map(_bits, base.atoms(sympy.Rational)), default=1)
-    if (bits - 1) * size > MAX_BITS or (size > MAX_EXPONENT and not base.is_Rational):
+    room = MAX_FRACTION_BITS if base.is_Rational and exponent.is_Integer else MAX_BITS
+    if (bits - 1) * size > room or (size > MAX_EXPONENT and not base.is_Rational):
         raise MathError("too large")
-    if base.is_negative and exponent.is_Rational and exponent.q > 1:
-        if exponent.q % 2 == 0:
-            raise MathError("not real")
-        return checked((-1) ** (exponent.p % 2) * (-base) ** exponent)  # SymPy's root is complex
-    return checked(base**exponent)
+    mirror = base.is_nonpositive and is_odd_root(exponent)
+    return checked(mirrored(base, exponent) if mirror else base**exponent)
+
+
+def is_odd_root(exponent: sympy.Expr) -> bool:
+    return exponent.is_Rational and exponent.q > 1 and exponent.q % 2 == 1
+
+
+def mirrored(base: sympy.Expr, exponent: sympy.Expr) -> sympy.Expr:
+    """An odd root of a base below 0. To SymPy the cube root of -8 is complex, and to us -2."""
+    return (-1) ** (exponent.p % 2) * (-base) ** exponent
 
 
 def factorial(n: sympy.Expr) -> sympy.Expr:

@@ -9,7 +9,8 @@ single-letter variables and the functions listed in functions.py. From loosest t
     product  = signed {("*" | "/" | "%") signed | power}      the bare power is 2x or 2(x+1)
     signed   = {"+" | "-"} power
     power    = atom ["!" | "%"] ["^" signed]
-    atom     = number | letter | "pi" | "(" sum ")" | function "(" argument {"," argument} ")"
+    atom     = number {"dozen" | "thousand" | "million" | "billion"} | letter | "pi" | "(" sum ")"
+             | function "(" argument {"," argument} ")"
 """
 
 import re
@@ -21,9 +22,9 @@ import sympy
 from .equations import Equation, solve, substitute
 from .functions import FUNCTIONS, WITH_A_VARIABLE, modulo
 from .limits import MathError, checked, factorial, power
-from .symbolic import variable_called
-from .tokens import INFINITY, tokenize
-from .units import convert
+from .symbolic import limit, variable_called
+from .tokens import INFINITY, SCALES, tokenize
+from .units import convert, minutes
 
 MAX_DEPTH = 40
 END = "end of input"
@@ -31,8 +32,8 @@ END = "end of input"
 
 def parse(text: str) -> Any:
     """The value of `text`: a SymPy expression, a truth value, or a list of roots."""
-    if call := re.fullmatch(r"convert\(([^,]*),([^,()]*),([^,()]*)\)", text):  # units are text
-        return convert(checked(parse(call[1])), call[2], call[3])
+    if call := re.fullmatch(r"convert\(([^,]*),([^,()]*),([^,()]*)(, *change)?\)", text):
+        return convert(checked(parse(call[1])), call[2], call[3], bool(call[4]))  # units are text
     parser = _Parser(tokenize(text))
     value = parser.sum()
     if sign := parser.take("<", ">"):
@@ -124,9 +125,13 @@ class _Parser:
             self.expect(")")
             return value
         if re.match(r"\.?\d", token, re.ASCII):
-            return _number(token)
-        if token.startswith("len") and token.endswith(")"):  # its argument is text, not a sum
-            return sympy.Integer(sum(map(str.isalpha, token.partition("(")[2])))
+            value = _number(token)
+            while scale := self.take(*SCALES):
+                value *= SCALES[scale]
+            return value
+        if call := re.fullmatch(r"(len|minutes)\s*\((.*)\)", token, re.DOTALL):
+            name, text = call.groups()
+            return sympy.Integer(sum(map(str.isalpha, text)) if name == "len" else minutes(text))
         if token in FUNCTIONS:
             return self.call(token)
         if token == "pi":
@@ -141,9 +146,9 @@ class _Parser:
         while self.take(","):
             arguments.append(self.argument())
         self.expect(")")
-        if (function := FUNCTIONS[name]) in (solve, substitute):
+        if (function := FUNCTIONS[name]) in (solve, substitute, limit):
             arguments.insert(0, self.parts[first_part:])
-        elif name not in ("limit", "integrate"):  # only these may go to infinity
+        elif name != "integrate":  # which, like a limit, may go to infinity
             arguments = list(map(checked, arguments))
         value = function(*arguments)
         if name in WITH_A_VARIABLE and name != "diff":  # what they give stands on its own

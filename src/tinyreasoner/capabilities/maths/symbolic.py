@@ -1,9 +1,11 @@
 """Calculus, and expanding. Every variable is real."""
 
+import contextlib
+
 import sympy
 from sympy import Expr
 
-from .limits import MathError, checked, expandable, whole
+from .limits import MathError, checked, expandable, is_odd_root, mirrored, whole
 
 MAX_ORDER = 20  # of a derivative
 
@@ -23,16 +25,12 @@ def variable_of(expression: Expr, named: Expr | None = None) -> sympy.Symbol:
 
 
 def with_real_roots(expression: Expr) -> Expr:
-    """To SymPy the cube root of -8 is complex. This says that it is -2, but prints badly."""
-
-    def is_odd_root(part: Expr) -> bool:
-        return part.is_Pow and part.exp.is_Rational and part.exp.q > 1 and part.exp.q % 2 == 1
+    """With each odd root real on both sides of 0. The result prints badly."""
 
     def by_sign(root: Expr) -> Expr:
-        mirrored = (-1) ** (root.exp.p % 2) * (-root.base) ** root.exp
-        return sympy.Piecewise((root, root.base >= 0), (mirrored, True))
+        return sympy.Piecewise((root, root.base >= 0), (mirrored(*root.args), True))
 
-    return expression.replace(is_odd_root, by_sign)
+    return expression.replace(lambda part: part.is_Pow and is_odd_root(part.exp), by_sign)
 
 
 def diff(expression: Expr, *rest: Expr) -> Expr:
@@ -57,14 +55,38 @@ def integrate(expression: Expr, *rest: Expr) -> Expr:
     return integral
 
 
-def limit(expression: Expr, *rest: Expr) -> Expr | list[Expr]:
-    """limit(f, to) or limit(f, x, to), from both sides."""
-    variable, real = variable_of(checked(expression), *rest[:-1]), with_real_roots(expression)
-    sides = {sympy.limit(real, variable, rest[-1], side) for side in "+-"}
+def limit(parts: list[Expr], expression: Expr, *rest: Expr) -> Expr | list[Expr]:
+    """limit(f, to) or limit(f, x, to), from each side on which f and its `parts` are real."""
+    variable, sides = variable_of(checked(expression), *rest[:-1]), set()
+    for side in "+-":
+        with contextlib.suppress(MathError):
+            *_, real = (_real_near(f, variable, rest[-1], side) for f in (*parts, expression))
+            sides.add(sympy.limit(real, variable, rest[-1], side))
+    if not sides:
+        raise MathError("not real")
     found = sides.pop()
     if sides or found.has(sympy.AccumBounds, sympy.Limit):
         raise MathError("no limit")
     return [found] if found in (sympy.oo, -sympy.oo) else found  # to be shown, but not used
+
+
+def _real_near(expression: Expr, variable: Expr, point: Expr, side: str) -> Expr:
+    """`expression` on one side of a point, with no root or logarithm of a negative number."""
+
+    def needs_a_sign(part: Expr) -> bool:
+        is_root = part.is_Pow and not part.exp.is_integer
+        return (is_root or isinstance(part, sympy.log)) and part.args[0].has(variable)
+
+    def real(part: Expr) -> Expr:
+        near = sympy.limit(part.args[0], variable, point, side)
+        near = near or sympy.limit(1 / part.args[0], variable, point, side)  # 0 has no sign
+        if not near.is_extended_negative:
+            return part
+        if part.is_Pow and is_odd_root(part.exp):
+            return mirrored(*part.args)
+        raise MathError("not real")
+
+    return expression.replace(needs_a_sign, real)
 
 
 def expand(expression: Expr, variable: Expr | None = None) -> Expr:

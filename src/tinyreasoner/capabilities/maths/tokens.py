@@ -6,7 +6,10 @@ from .functions import FUNCTIONS, WITH_A_VARIABLE
 from .limits import MathError
 
 INFINITY = "oo", "inf", "infinity"
-NAMES = *FUNCTIONS, *INFINITY, "pi"
+SCALES = {"dozen": 12, "thousand": 10**3, "million": 10**6, "billion": 10**9}
+NAMES = *FUNCTIONS, *INFINITY, *SCALES, "pi"
+OF_TEXT = r"(?:len|minutes)\s*\([^()]*\)"  # a call whose arguments are not sums is one token
+SCALE = "|".join(SCALES)
 MIXED = r"(?<![\^/])(?<!\*\*)\d+ +\d+/\d+(?![\d.^]|\*\*)"  # 2 1/2
 DECIMAL = r"(?:\d+(?:\.\d*)?|\.\d+)"
 EXPONENT = r"[eE][-+]?\d+(?![\d.])"  # of 2.5E-3
@@ -16,7 +19,8 @@ TWO_READINGS = [
     r"\S% +[\d.(]",  # 15% 80: of, or modulo?
     r"% *[-+](?![\d.]+%)[\d.(]",  # 10%-3
     r"(?<![\d.])(?!1 *[-+])[\d.]+ *[-+] *[\d.]+%(?! *[*/\w.(])",  # 80+15%: 80.15, or 92?
-    r"\) *[-+] *[\d.]+% *$",  # (50+30)+15%
+    rf"(\)|{SCALE}) *[-+] *[\d.]+% *$",  # (50+30)+15%
+    rf"(?<![\d.])(?<!\d )(1/[234]|2/3|3/4) *({SCALE})",  # 1/2 dozen: 6, or 1/24?
     r"integrate\(.*(?<![A-Za-z])d[a-z] *[,)]",  # integrate(2x dx)
     r"(?<![A-Za-z])e(\^|\*\*)-?[\d.]+[a-z]",  # e^2x
 ]
@@ -27,13 +31,14 @@ def tokenize(text: str) -> list[str]:
     """Euler's number comes out as `exp(1)`, so that every letter left is a variable."""
     if text.count("(") != text.count(")"):
         raise MathError("syntax")
-    if any(name.lower() not in (*NAMES, "len") for name in re.findall(r"([A-Za-z]{2,})\(", text)):
+    called = re.findall(r"([A-Za-z]{2,})\(", re.sub(OF_TEXT, "", text))
+    if any(name.lower() not in NAMES for name in called):
         raise MathError("unknown name")  # or cot(x) would be read as c*o*t*x
     if any(re.search(pattern, text) for pattern in TWO_READINGS):
         raise MathError("ambiguous")
     euler = () if _e_is_the_variable(text) else ("e", "E")
     number = f"{DECIMAL}(?:{EXPONENT})?" if euler else DECIMAL
-    found = re.findall(rf"len\s*\([^()]*\)|{MIXED}|{number}|[A-Za-z]+|\*\*|\S", text, re.ASCII)
+    found = re.findall(rf"{OF_TEXT}|{MIXED}|{number}|[A-Za-z]+|\*\*|\S", text, re.ASCII)
     tokens = []
     for token in (piece for run in found for piece in _split_letters(run)):
         tokens += ["exp", "(", "1", ")"] if token in euler else [token]

@@ -1,4 +1,8 @@
-"""convert(3,feet,inches). Sizes are exact by definition, and cups and gallons are the US's."""
+"""convert(3,feet,inches) and minutes(7:45,9:10).
+
+Sizes are exact by definition, and cups and gallons are the US's. SymPy's own table of units has no
+cups, ounces or Fahrenheit.
+"""
 
 import re
 
@@ -34,10 +38,14 @@ UNITS = {
 }
 
 
-def convert(amount: Expr, unit: str, wanted: str) -> Expr:
+def convert(amount: Expr, unit: str, wanted: str, change: bool) -> Expr:
+    """A `change` has no zero to allow for: 10 C is 50 F, but a rise of 10 C is one of 18 F."""
+    if re.search(r"\b[MD](?i:[glms]s?)\b", f"{unit} {wanted}"):
+        raise MathError("ambiguous")  # ML is a megalitre, unless it is a millilitre in capitals
     for kind in reversed(UNITS) if amount.is_number else ():  # so that a year is 52 weeks
         if (old := _find(unit, kind)) and (new := _find(wanted, kind)):
-            value = checked((amount - old[1]) * old[0] / new[0] + new[1])
+            start, end = (0, 0) if change else (old[1], new[1])
+            value = checked((amount - start) * old[0] / new[0] + end)
             return value if not value.is_Rational or value.q <= 60 else as_decimal(value)
     raise MathError("cannot convert")
 
@@ -49,3 +57,25 @@ def _find(name: str, kind: str) -> tuple[Expr, Expr | int] | None:
         if name in names or (name != "ms" and name.removesuffix("s") in names):
             return size, ZEROS.get(names[0], 0)
     return None
+
+
+def minutes(times: str) -> int:
+    """From one time until the clock next shows the other."""
+    if times.count(",") != 1:
+        raise MathError("wrong arguments")
+    (start, start_sure), (end, end_sure) = map(_clock, times.split(","))
+    if start_sure and end_sure:
+        return (end - start) % (24 * 60)
+    on_24_hours = (start_sure or end_sure) and not re.search("[AaPp]", times)
+    return (end - start) % ((24 if on_24_hours else 12) * 60)
+
+
+def _clock(text: str) -> tuple[int, bool]:
+    """Minutes since midnight, and whether the time says which half of the day it is in."""
+    time = re.fullmatch(
+        r"([01]?\d|2[0-4])(?::([0-5]\d))? ?(?:([ap])\.?m\.?)?", text.strip().lower()
+    )
+    if not time or (time[3] and not 1 <= int(time[1]) <= 12):
+        raise MathError("not a time")
+    hour = int(time[1]) % 12 + 12 * (time[3] == "p") if time[3] else int(time[1])
+    return 60 * hour + int(time[2] or 0), bool(time[3]) or hour > 12 or time[1].startswith("0")
