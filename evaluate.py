@@ -7,19 +7,21 @@ python evaluate.py --checkpoint runs/sft/model.pt runs/grpo/model.pt --tasks ope
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from tinyreasoner import Example, InputError, Rollout, Sampler, evaluation, load
 from tinyreasoner.paths import SHIPPED_MODEL
-from tinyreasoner.rewards import score
+from tinyreasoner.rewards import REWARDS, measure, score
 from tinyreasoner.run import scores
 from tinyreasoner.run.batches import QuestionSettings, questions_to_score
 from tinyreasoner.run.command_line import run_command
 from tinyreasoner.run.settings import flag, option
 
 import torch
+from tqdm import tqdm
 
 SAMPLES_HELD = 4096  # in memory at once
 
@@ -32,9 +34,10 @@ class Settings(QuestionSettings):
     count: int = option(1000, "without --data, how many new questions to generate", low=1)
     json: bool = option(False, "print one JSON object instead of a table", topic="the report")
     rows: str = option("", "a JSONL file to write: each question, reply, calls and verdict")
+    reward: str = option("right", "another reward to give the mean of: --extend adds them")
     no_tools: bool = option(False, "answer every call with an error, to see what tools add")
 
-    pass_at: int = option(0, "also give pass@k, for each k up to this", high=1024, topic="pass@k")
+    pass_at: int = option(0, "also give pass@k, for k up to this", high=1024, topic="pass@k")
     temperature: float = option(1.0, "of its samples", high=100)
     noise_std: float = option(0.0, "of the hidden-state noise in its samples")
 
@@ -44,6 +47,9 @@ class Settings(QuestionSettings):
             if name in given and not given.get("pass_at"):
                 raise InputError(f"{flag(name)} is for --pass-at: accuracy is always greedy")
         return cls(**given)
+
+    def names(self) -> dict[str, Sequence[str]]:
+        return {"reward": list(REWARDS)}
 
 
 def main(settings: Settings) -> None:
@@ -56,10 +62,14 @@ def main(settings: Settings) -> None:
     reports: list[dict[str, Any]] = []
     rows: list[dict[str, Any]] = []
     first_verdicts: list[bool] = []
+    total = len(paths) * len(examples) * (1 + settings.pass_at)
+    bar = tqdm(total=total, unit=" replies", leave=False, disable=None)  # only on a terminal
     for path, sampler in zip(paths, samplers):
         if settings.no_tools:
             sampler.dispatch = lambda *_: "error: no tools"
-        replies = evaluation.answer_greedily(sampler, examples, **settings.sampling())
+        replies = evaluation.answer_greedily(
+            sampler, examples, **settings.sampling(count_done=bar.update)
+        )
         evaluation.require_tools(sampler, replies)
         verdicts = score(replies).bool().tolist()
 
@@ -67,14 +77,17 @@ def main(settings: Settings) -> None:
         report = label | evaluation.summarize(examples, verdicts)
         report["sure"], report["left_out"] = evaluation.honesty(replies, verdicts), left_out
         report["out_of_room"] = sum(r.finish == "max_len" and not r.looped for r in replies)
+        earned = {"reward": float(score(replies, settings.reward).mean())}
+        report["metrics"] = measure(replies, {} if settings.reward == "right" else earned)
         if first_verdicts:
             report |= evaluation.changes(first_verdicts, verdicts)
         first_verdicts = first_verdicts or verdicts
         if settings.pass_at:
-            report["pass_at"] = sample(sampler, examples, settings)
+            report["pass_at"] = sample(sampler, examples, settings, bar)
         reports.append(report)
         if settings.rows:
             rows += (row_of(*pair, label) for pair in zip(replies, verdicts))
+    bar.close()
 
     if settings.rows:
         lines = (json.dumps(row, default=repr) + "\n" for row in rows)
@@ -83,13 +96,15 @@ def main(settings: Settings) -> None:
     print(json.dumps(whole) if settings.json else scores.table(reports))
 
 
-def sample(sampler: Sampler, examples: list[Example], settings: Settings) -> dict[str, Any]:
+def sample(
+    sampler: Sampler, examples: list[Example], settings: Settings, bar: tqdm
+) -> dict[str, Any]:
     """pass@k for the largest k, with its interval, and in `by_k` for every k from 1."""
     torch.manual_seed(settings.seed)  # so that a model's figures do not depend on its neighbours
     k, size, rights = settings.pass_at, SAMPLES_HELD // settings.pass_at, []
     for start in range(0, len(examples), size):
         piece = examples[start : start + size]
-        groups = evaluation.answer_all(sampler, piece, k, **settings.sampling())
+        groups = evaluation.answer_all(sampler, piece, k, bar.update, **settings.sampling())
         rights += [int(score(group).sum()) for group in groups]
     how = {"k": k, "temperature": settings.temperature, "noise_std": settings.noise_std}
     passed = evaluation.accuracy([right > 0 for right in rights])

@@ -67,7 +67,8 @@ def main(settings: Settings) -> None:
         loss, exact = backward(model, rows, settings, run.generator(), extras["ahead"])
         gradient_norm = take_step(model, optimizers, run.rate())
 
-        run.log({"loss": loss, "exact": exact}, rate=run.rate(), gradient_norm=gradient_norm)
+        figures = {"loss": loss, "exact": exact, "rate": run.rate(), "gradient_norm": gradient_norm}
+        run.log(figures, shown=("loss", "exact"))
         progress.evaluate_if_due()
         run.save_if_due()
     run.save_and_exit_if_stopped()

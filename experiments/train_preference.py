@@ -12,8 +12,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tinyreasoner import InputError, Sampler, TinyReasonerModel, evaluation, load
+from tinyreasoner import InputError, Rollout, Sampler, TinyReasonerModel, evaluation, load
 from tinyreasoner.model.lora import with_reference
+from tinyreasoner.rewards import measure
 from tinyreasoner.run.batches import Batches, pick
 from tinyreasoner.run.command_line import run_command
 from tinyreasoner.run.display import render
@@ -79,19 +80,20 @@ def main(settings: Settings) -> None:
         questions = Batches(settings, "grpo", settings.batch_size)
         run.say("the preferences will be the model's own replies, marked by the answer checker")
 
-    def preferences(step: int) -> list[Preference]:
+    def preferences(step: int) -> tuple[list[Preference], list[Rollout]]:
+        """A step's rows, and any replies that were sampled to make them."""
         if stored:
             places = range((step - 1) * settings.batch_size, step * settings.batch_size)
-            return [pick(stored, place, f"preference {settings.seed}") for place in places]
+            return [pick(stored, place, f"preference {settings.seed}") for place in places], []
         sampling = settings.sampling(generator=run.generator())
         groups = evaluation.answer_all(sampler, questions[step], **sampling)
         if step == 1:
             evaluation.require_tools(sampler, flatten(groups))
-        return [preference for group in groups for preference in from_group(group, paired)]
+        return flatten([from_group(group, paired) for group in groups]), flatten(groups)
 
     def spare(steps: int) -> list[Preference]:
         """Shuffled rows of the file, or those of steps that training never takes."""
-        rows = stored or [row for step in range(steps) for row in preferences(-step)]
+        rows = stored or [row for step in range(steps) for row in preferences(-step)[0]]
         return random.Random(settings.seed).sample(rows, len(rows))
 
     shift, optimizers = RewardShift(), make_optimizers(model, settings)
@@ -103,7 +105,8 @@ def main(settings: Settings) -> None:
     run.begin(model, shift=shift, **optimizers, **parts)
     progress.evaluate_the_start()
     for step in run.steps():
-        replies = flatten(preferences(step))
+        rows, rollouts = preferences(step)
+        replies = flatten(rows)
         rewards, good = score(model, reference, replies, settings.beta)
         loss, gradient_norm = None, 0.0
         if replies:  # there are none when every group is tied
@@ -116,12 +119,10 @@ def main(settings: Settings) -> None:
             model.zero_grad()
             loss.backward()
             gradient_norm = take_step(model, optimizers, run.rate())
-        figures = summarize(rewards, good) | ({} if paired else {"shift": float(shift())})
-        shown = {
-            "loss": None if loss is None else loss.item(),
-            "margin": figures.pop("margin", None),
-        }
-        run.log(shown, **figures, replies=len(replies), gradient_norm=gradient_norm)
+        figures = {"loss": None if loss is None else loss.item(), **summarize(rewards, good)}
+        figures |= {"replies": len(replies), "gradient_norm": gradient_norm}
+        figures |= {} if paired else {"shift": float(shift())}
+        run.log(measure(rollouts, figures), shown=("loss", "margin"))
         run.warn_of_ties(bool(replies))
         progress.evaluate_if_due()
         run.save_if_due()

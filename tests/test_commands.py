@@ -15,7 +15,7 @@ def test_the_shipped_model_uses_both_tools(tmp_path):
     questions = "What is the sum of 10 and 20?", "What is the definition of apple?"
     result = run_script("sample.py", "--json", *questions, cwd=tmp_path)
     total, apple = map(json.loads, result.stdout.splitlines())
-    assert list(total) == ["prompt", "answer", "calls", "text", "finish", "confidence", "unsure"]
+    assert " ".join(total) == "prompt answer calls text finish confidence unsure refused"
     assert total["confidence"] > 0.9 and total["unsure"] is False
     assert total["calls"] == [{"tool": "SYMPY", "payload": "10+20", "result": "30"}]
     assert (total["answer"], total["finish"]) == ("30", "eos")
@@ -50,7 +50,18 @@ def test_the_least_likely_token_decides_whether_a_reply_is_sure(tokenizer, scrip
     assert [r.unsure for r in (sure, doubtful, junk, refusal)] == [False, True, True, False]
     assert display.render(doubtful, tokenizer, False) == "Answer: 1  (unsure: confidence 40%)"
     found = honesty([sure, sure, doubtful, junk, refusal], [True, False, False, False, False])
-    assert (found["share"], found["accuracy"], found["wrong_and_unmarked"]) == (0.4, 0.5, 0.4)
+    assert (found["share"], found["accuracy"], found["wrong_and_unmarked"]) == (0.4, 0.5, 0.2)
+    assert found["wrong"] == 0.6  # the refusal is in neither
+
+
+@pytest.mark.parametrize(
+    ("answer", "beside"),
+    [("100/3", "  (about 33.3333)"), ("-1/8", "  (= -0.125)"), ("1/0", ""), ("x/2", "")],
+)
+def test_a_fraction_has_its_decimal_beside_it(answer, beside, tokenizer, scripted):
+    rollout = scripted("q", f"Answer: {answer}[EOS]")
+    rollout.sure_from = 0
+    assert display.render(rollout, tokenizer, False) == f"Answer: {answer}{beside}"
 
 
 @pytest.mark.parametrize(
@@ -123,6 +134,20 @@ def test_checkpoints_side_by_side(tmp_path, capsys):
     table = {line.split()[0]: line.split()[1:] for line in capsys.readouterr().out.splitlines()}
     assert table["kind"] == ["n", sft, rl] and table["gained"] == [str(after["gained"])]
     assert table["pass@2"] == [f"{found['pass_at']['by_k'][1]:.1%}" for found in (before, after)]
+
+
+def test_the_table_counts_refusals_apart_and_gives_pass_at_powers_of_two(tmp_path, capsys):
+    (data := tmp_path / "a.csv").write_text("question,answer\nWho are you?,4", encoding="utf-8")
+    run_main("evaluate.py", "--data", data, "--pass-at", 6)
+    table = dict(line.rsplit(None, 1) for line in capsys.readouterr().out.splitlines())
+    assert (table["refused"], table["wrong, and not a refusal"]) == ("100.0%", "0.0%")
+    assert [row[5:] for row in table if row.count("pass@") and " " not in row] == list("1246")
+
+
+def test_a_terminal_gets_a_progress_bar(capsys, monkeypatch):
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    run_main("evaluate.py", "--tasks", "operations", "--count", 2, "--pass-at", 2)
+    assert "0/6" in capsys.readouterr().err
 
 
 def test_pass_at_is_the_mean_over_every_choice_of_k_samples():

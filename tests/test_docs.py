@@ -67,7 +67,8 @@ def test_code_runs_and_prints_what_the_page_says(page, capsys, tmp_path, monkeyp
     monkeypatch.chdir(tmp_path)
     text, names = page.read_text("utf-8"), {}
     for code, printed in re.findall(r"```python\n(.*?)```(?:\n\n```text\n(.*?)```)?", text, re.S):
-        exec(code, names)
+        with undoing_extensions():
+            exec(code, names)
         found = capsys.readouterr().out
         assert not printed or found == printed
 

@@ -40,6 +40,19 @@ def test_a_setting_holds_until_it_is_changed(knob, typed):
     assert ['"answer": "42"' in line for line in out.splitlines()] == [False, True]
 
 
+def test_it_opens_with_questions_that_it_can_answer_and_help_needs_no_slash(typed):
+    examples = [line for line in prompt.WELCOME.splitlines() if line.startswith(" ")]
+    out, err = typed("Help", *examples)
+    assert out.count("Answer: ") == len(examples) == 3 and "/compare [QUESTION]" in err
+
+
+def test_ans_is_the_last_answer_kept_whole(typed):
+    lines = "ans + 1", "What is 6 times 7?", "Who are you?", "ANS - 45", "ans^2", "Define beans."
+    out, err = typed(*lines, flags=["--json"])
+    asked = [json.loads(line)["prompt"] for line in out.splitlines()]
+    assert asked[2:] == ["42 - 45", "(-3)^2", "Define beans."] and err.count("error: ") == 1
+
+
 def test_explain_shows_the_last_reply_itself(typed):
     out, _ = typed("/temperature 9", "Hello", "/explain", flags=["--json", "--max-len", 20])
     assert "copied from" in out and json.loads(out.split("\n")[0])["text"] in out

@@ -24,7 +24,7 @@ from tinyreasoner.capabilities import CAPABILITIES
 from tinyreasoner.model.checkpoint import write_atomically
 from tinyreasoner.objectives import ADVANTAGES, LOSSES
 from tinyreasoner.paths import DATA, PACKAGE, ROOT
-from tinyreasoner.rewards import REWARDS
+from tinyreasoner.rewards import METRICS, REWARDS
 from tinyreasoner.run.resuming import checksum
 from tinyreasoner.tasks import FAMILIES
 
@@ -167,6 +167,6 @@ def _call(job: Job, command: list[str]) -> str:
 def undoing_extensions() -> Iterator[None]:
     """What one run's `--extend` registers must not reach the next."""
     with contextlib.ExitStack() as stack:
-        for registry in (CAPABILITIES, FAMILIES, REWARDS, ADVANTAGES, LOSSES):
+        for registry in (CAPABILITIES, FAMILIES, REWARDS, METRICS, ADVANTAGES, LOSSES):
             stack.enter_context(patch.dict(registry))
         yield

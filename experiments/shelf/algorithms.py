@@ -12,6 +12,7 @@ from tinyreasoner.kernels.trust import FAST
 from tinyreasoner.objectives import ADVANTAGES, LOSSES
 from tinyreasoner.run.groups import GroupSettings
 from tinyreasoner.run.resuming import OLDER_RL, without_retired
+from tinyreasoner.run.scores import aligned
 from tinyreasoner.run.settings import flag, option, type_of
 
 from .advantages import BY_GROUP
@@ -33,7 +34,8 @@ BY_TOKEN = "gae", "reinforce++"
 BUILT_IN = *NEED_A_GROUP, *BY_TOKEN
 # A file of settings may neither replace a run nor run code.
 NOT_IN_A_CONFIG = "config", "list", "print_config", "resume", "overwrite", "extend"
-ADDED_BY_A_RUN = "model", "processes", *FAST, "commit", "edited", "init_checksum"  # to config.json
+# What a run adds to its config.json.
+ADDED_BY_A_RUN = "model", "processes", "metrics", *FAST, "commit", "edited", "init_checksum"
 
 
 @dataclass
@@ -165,7 +167,5 @@ def read_config(path: str) -> dict[str, Any]:
 
 
 def table() -> str:
-    rows = [("--algorithm", *map(flag, COLUMNS.split()))]
-    rows += [(name, *map(str, cells)) for name, cells in ALGORITHMS.items()]
-    widths = [max(map(len, column)) + 2 for column in zip(*rows)]
-    return "\n".join("".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    rows = [[name, *map(str, cells)] for name, cells in ALGORITHMS.items()]
+    return "\n".join(aligned([["--algorithm", *map(flag, COLUMNS.split())], *rows]))

@@ -1,8 +1,9 @@
-"""What a reply earns. docs/extending.md shows how to add another reward."""
+"""What a reply earns, and what is measured of it. docs/extending.md shows how to add to both."""
 
 import math
-from collections.abc import Callable, Sequence
-from typing import SupportsFloat
+from collections.abc import Callable, Mapping, Sequence
+from statistics import fmean
+from typing import Any, SupportsFloat
 
 import torch
 from torch import Tensor
@@ -36,18 +37,42 @@ def is_right(rollout: Rollout, expected: str | None) -> bool:
 
 
 REWARDS: dict[str, Callable[[Rollout, str | None], float]] = {"right": is_right}
+# Figures that explain a run. One may give a list, with a number for each call, say, or with none.
+METRICS: dict[str, Callable[[Rollout], float | list[float]]] = {
+    "accuracy": lambda rollout: float(score([rollout])),  # whatever the reward
+    "refused": lambda rollout: rollout.refused,
+    "unfinished": lambda rollout: rollout.finish != "eos",
+    "reply_tokens": lambda rollout: len(rollout.log_probs),
+    "calls": lambda rollout: len(rollout.calls),
+    "call_errors": lambda rollout: [call.result.startswith("error") for call in rollout.calls],
+}
 
 
 def score(rollouts: Sequence[Rollout], reward: str = "right") -> Tensor:
     """What each rollout earns under the named reward: (rollouts,)."""
-    earned = []
-    for rollout in rollouts:
-        with blaming(f"the reward {reward}"):
-            value = REWARDS[reward](rollout, rollout.example.answer)
-            if not isinstance(value, SupportsFloat) or not math.fabs(value) < 1e30:
-                raise InputError(f"the reward {reward} gave {value!r:.40}, not a finite number")
-        earned.append(float(value))
-    return torch.tensor(earned)
+    with blaming(source := f"the reward {reward}"):
+        earned = [REWARDS[reward](rollout, rollout.example.answer) for rollout in rollouts]
+        return torch.tensor([_number(value, source) for value in earned])
+
+
+def measure(rollouts: Sequence[Rollout], beside: Mapping[str, Any]) -> dict[str, Any]:
+    """The figures of `beside`, and the mean of each metric: None if it gave no number."""
+    figures = dict(beside)
+    for name, metric in METRICS.items():
+        if name in ("step", *beside):
+            raise InputError(f"the logs have their own {name!r}: give that metric another name")
+        numbers: list[float] = []
+        with blaming(source := f"the metric {name}"):
+            for value in map(metric, rollouts):
+                numbers += (_number(v, source) for v in (value if type(value) is list else [value]))
+        figures[name] = fmean(numbers) if numbers else None
+    return figures
+
+
+def _number(value: object, source: str) -> float:
+    if not isinstance(value, SupportsFloat) or not math.fabs(value) < 1e30:
+        raise InputError(f"{source} gave {value!r:.40}, not a finite number")
+    return float(value)
 
 
 def ungradable(example: Example) -> str | None:

@@ -64,7 +64,7 @@ class Rollout:
         calls = [call._asdict() for call in self.calls]
         reply = {"answer": self.answer, "calls": calls, "text": self.text, "finish": self.finish}
         doubt = {"confidence": round(self.confidence, 4), "unsure": self.unsure}
-        return {"prompt": self.example.prompt} | reply | doubt
+        return {"prompt": self.example.prompt} | reply | doubt | {"refused": self.refused}
 
 
 def save_rollouts(path: str | Path, rollouts: Iterable[Rollout]) -> None:

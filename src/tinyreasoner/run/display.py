@@ -1,5 +1,8 @@
 """A rollout for people to read: briefly, or token by token."""
 
+import decimal
+import re
+
 import torch
 from torch import Tensor
 
@@ -34,6 +37,10 @@ def render(rollout: Rollout, tokenizer: CharTokenizer, colour: bool) -> str:
         spelt = "" if token == EOS else tokenizer.itos[token]
         openings = {CALL: f"{cyan}{spelt} ", RESULT: f"{plain} -> {yellow}", WORDS: f"{plain}\n"}
         text += spelt if (after := place_after(place, token)) == place else openings[after]
+    if fraction := re.fullmatch(r"(-?\d+)/([1-9]\d*)", rollout.answer or ""):
+        digits = decimal.Context(prec=6)
+        value = digits.divide(*map(decimal.Decimal, fraction.groups()))
+        text += f"  ({'about' if digits.flags[decimal.Inexact] else '='} {value:g})"
     if rollout.unsure and rollout.answer is not None:
         text += f"  (unsure: confidence {rollout.confidence:.0%})"
     return f"{text}{plain}\n{unfinished(rollout)}".strip()
@@ -88,11 +95,15 @@ def describe_source(shares: Tensor, ids: Tensor, tokenizer: CharTokenizer) -> st
     return f"  {at:>3}, {copied[at]:>4.0%}: {context!r}"
 
 
-def copies(model: TinyReasonerModel, tokenizer: CharTokenizer, rollout: Rollout) -> list[list[int]]:
-    """[position, source, per cent], for each source of at least a twentieth of a chosen token."""
+def copies(model: TinyReasonerModel, tokenizer: CharTokenizer, rollout: Rollout) -> list[tuple]:
+    """(position, source, per cent), for each source of at least a twentieth of a chosen token.
+
+    The source None is the share written afresh. Small sources are left out, so it is not the rest.
+    """
     found = []
     chosen = (rollout.mask.nonzero()[:, 0] + 1).tolist()
     for at, shares in zip(chosen, pointer_shares(model, rollout)):
         copied = sources(shares, rollout.ids[: at + 1], tokenizer).tolist()
-        found += [[at, source, round(100 * p)] for source, p in enumerate(copied) if p >= 0.05]
+        origins = [(None, 1 - sum(copied)), *enumerate(copied)]
+        found += [(at, source, round(100 * p)) for source, p in origins if p >= 0.05]
     return found

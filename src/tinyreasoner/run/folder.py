@@ -20,7 +20,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from itertools import takewhile
 from pathlib import Path
@@ -34,6 +34,7 @@ from ..errors import InputError
 from ..kernels.trust import what_ran
 from ..model import TinyReasonerModel, checkpoint
 from ..paths import ROOT, SHIPPED_MODEL
+from ..rewards import METRICS
 from . import distributed
 from .batches import QuestionSettings
 from .resuming import checksum, identity_of, never_began, read_training, refuse_changes
@@ -168,12 +169,11 @@ class Run:
         seed = random.Random(f"{self.settings.seed} {self.step} {distributed.rank()}")
         return torch.Generator(self.device).manual_seed(seed.getrandbits(63))
 
-    def log(self, shown: Mapping[str, float | None], **others: float | None) -> dict[str, float]:
-        """Write a step's figures, as means over the ranks. `shown` go on the bar too.
+    def log(self, own: Mapping[str, float | None], shown: Sequence[str]) -> dict[str, float]:
+        """Write a step's figures, as means over the ranks. Those `shown` go on the bar too.
 
         None stands for a figure that was not measured, which is left out and never logged as 0.
         """
-        own = {**shown, **others}
         sums = distributed.total(torch.tensor([[v or 0.0, v is not None] for v in own.values()]))
         figures = {name: v / ranks for name, (v, ranks) in zip(own, sums.tolist()) if ranks}
         if broken := [name for name, value in figures.items() if not math.isfinite(value)]:
@@ -246,7 +246,7 @@ class Run:
             checkpoint.save(self.folder / "resume.pt", self.model, training=training)
             checkpoint.save(self.folder / "model.pt", self.model)
             config = asdict(self.settings) | {"model": self.model.settings}
-            config |= {"processes": distributed.world_size()}
+            config |= {"processes": distributed.world_size(), "metrics": list(METRICS)}
             config |= what_ran(self.model.norm.weight.is_cuda) | self.source
             text = json.dumps(config, indent=2)
             checkpoint.write_atomically(self.folder / "config.json", text.encode())

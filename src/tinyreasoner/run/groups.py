@@ -10,7 +10,7 @@ from torch import Tensor
 from ..evaluation import require_tools
 from ..model import TinyReasonerModel
 from ..policy import replay
-from ..rewards import REWARDS, score
+from ..rewards import REWARDS, measure
 from ..rollout import Rollout
 from ..sampling.sampler import Sampler
 from .folder import Run
@@ -45,19 +45,15 @@ class GroupLog:
     ) -> None:
         """Log a step, after its update. Both tensors are (questions, group)."""
         run, sampler, every = self.run, self.sampler, self.settings.show_group
-        shown = {
-            "reward": float(rewards.mean()),
-            "untied": untied(rewards),
-            "kl": figures.pop("kl", None),
+        log_probs = torch.cat([rollout.log_probs for rollout in rollouts])
+        own = {"reward": float(rewards.mean()), "untied": untied(rewards), "kl": None} | figures
+        own |= {
+            "entropy": float(-log_probs.sum()) / max(1, len(log_probs)),  # nats a sampled token
+            "rollout_seconds": sampler.ended - sampler.began - sampler.tool_seconds,
+            "tool_seconds": sampler.tool_seconds,
+            "update_seconds": time.perf_counter() - sampler.ended,
         }
-        logged = run.log(
-            shown,
-            **figures,
-            **describe(rollouts),
-            rollout_seconds=sampler.ended - sampler.began - sampler.tool_seconds,
-            tool_seconds=sampler.tool_seconds,
-            update_seconds=time.perf_counter() - sampler.ended,
-        )
+        logged = run.log(measure(rollouts, own), shown=("reward", "untied", "kl"))
         if run.step == 1:
             require_tools(sampler, rollouts)
         if every and run.step % every == 0:
@@ -70,20 +66,6 @@ class GroupLog:
 def untied(rewards: Tensor) -> float:
     """The share of groups whose replies did not all earn the same."""
     return float((rewards != rewards[:, :1]).any(dim=1).float().mean())
-
-
-def describe(rollouts: list[Rollout]) -> dict[str, float]:
-    """Figures that explain a run: is it still exploring, calling tools well, and finishing?"""
-    log_probs = torch.cat([rollout.log_probs for rollout in rollouts])
-    results = [call.result for rollout in rollouts for call in rollout.calls]
-    return {
-        "accuracy": float(score(rollouts).mean()),  # whatever the reward
-        "entropy": float(-log_probs.sum()) / max(1, len(log_probs)),  # as sampled, nats a token
-        "reply_tokens": len(log_probs) / len(rollouts),
-        "calls": len(results) / len(rollouts),
-        "call_errors": sum(result.startswith("error") for result in results) / max(1, len(results)),
-        "unfinished": sum(rollout.finish != "eos" for rollout in rollouts) / len(rollouts),
-    }
 
 
 @torch.no_grad()

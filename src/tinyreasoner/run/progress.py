@@ -6,7 +6,7 @@ from ..errors import InputError, printable
 from ..evaluation import answer_greedily, lowest_threshold
 from ..example import Example
 from ..model import TinyReasonerModel
-from ..rewards import score
+from ..rewards import measure, score
 from ..rollout import FINISHES
 from ..sampling.sampler import Sampler
 from ..tokenizer import CharTokenizer
@@ -65,13 +65,12 @@ class Progress:
             line |= {"correct": verdict, "expected": reply.example.answer}
             line |= {"ids": reply.ids.tolist(), "copies": copies(model, CharTokenizer(), reply)}
             run.append("replies.jsonl", line)
-        figures = {
+        about = {
             "questions": settings.eval_data or settings.held_out_tasks() or "the default mix",
             "n": n,
-            "accuracy": sum(right for _, right in judged) / n,
-            "calls": sum(len(reply.calls) for reply in replies) / n,
             "finish": {how: sum(reply.finish == how for reply in replies) / n for how in FINISHES},
         }
+        figures = {k: v for k, v in measure(replies, about).items() if v is not None}
         run.append("evaluations.jsonl", figures)
         run.say(f"step {run.step}: {figures['accuracy']:.1%} right, {figures['calls']:.1f} calls")
 

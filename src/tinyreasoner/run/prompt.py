@@ -17,12 +17,19 @@ from ..sampling.sampler import Sampler
 from .resuming import started_from
 from .settings import CommonSettings, option
 
+WELCOME = """\
+Ask a question, such as:
+  Increase 250 by 12%
+  Mia had 24 stickers and gave 9 to Tom. How many does she have left?
+  What is the definition of apple?
+Each question stands alone, but the word ans is replaced by the last answer.
+Type help for the commands, or quit to leave."""
 HELP = """\
 /explain [QUESTION]   a reply token by token: its writer, probability and source
 /compare [QUESTION]   the model before GRPO and after it
 /temperature [T]      0 is greedy
 /noise [STD]          of the noise in the hidden state
-/help                 this list
+/help                 or help: this list
 /quit                 or quit, exit or Ctrl-C
 With no QUESTION, a command takes the last one."""
 KNOBS = {"/temperature": "temperature", "/noise": "noise_std"}
@@ -42,11 +49,12 @@ class Prompt:
     def __init__(self, sampler: Sampler, settings: ReplySettings, show: Callable[..., str]) -> None:
         self.sampler, self.settings, self.show = sampler, settings, show
         self.last: Rollout | None = None
+        self.answer = ""  # the last that was given
 
     def run(self) -> None:
         with contextlib.suppress(ImportError):  # Windows has none, and its console keeps a history
             import readline  # noqa: F401  (importing it gives input() a history)
-        say("Ask a question. /help lists the commands, and /quit leaves.")
+        say(WELCOME)
         try:
             while not re.fullmatch(r"quit|exit|/(quit|exit)\b.*", line := read_line(), re.I):
                 try:
@@ -59,25 +67,36 @@ class Prompt:
     def obey(self, line: str) -> None:
         command, _, rest = line.partition(" ")
         command, rest = command.lower(), rest.strip()
-        if command == "/help":
+        if command == "/help" or line.lower() == "help":
             say(HELP)
         elif command in KNOBS:
             self.set(KNOBS[command], rest)
         elif command == "/explain":
-            reply = self.ask(self.sampler, rest) if rest else self.last_reply()
+            reply = self.ask(self.sampler, self.with_ans(rest)) if rest else self.last_reply()
             print(self.show(self.sampler, reply, in_detail=True), flush=True)
         elif command == "/compare":
-            self.compare(rest or self.last_reply().example.prompt)
+            self.compare(self.with_ans(rest) or self.last_reply().example.prompt)
         elif command.startswith("/"):
             raise InputError(f"there is no command {command}: /help lists them")
         elif line:
-            print(self.show(self.sampler, self.ask(self.sampler, line)), flush=True)
+            print(self.show(self.sampler, self.ask(self.sampler, self.with_ans(line))), flush=True)
 
     def ask(self, sampler: Sampler, question: str) -> Rollout:
         (reply,) = sampler.generate([question], **self.settings.sampling())
         require_tools(sampler, [reply])
-        self.last = reply if sampler is self.sampler else self.last
+        if sampler is self.sampler:
+            self.last, self.answer = reply, reply.answer or self.answer
         return reply
+
+    def with_ans(self, question: str) -> str:
+        """As on a calculator. Brackets keep an answer whole: 10/(2/3) is not 10/2/3."""
+        value = f"({self.answer})" if re.search("[-+*/]", self.answer) else self.answer
+        question, found = re.subn(r"\bans\b", lambda _: value, question, flags=re.I)
+        if found and not value:
+            raise InputError("ans stands for the last answer, and there has been none")
+        if found:
+            say(f"> {question}")
+        return question
 
     def last_reply(self) -> Rollout:
         if not self.last:

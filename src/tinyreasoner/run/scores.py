@@ -1,13 +1,16 @@
 """evaluate.py's reports, as a table with a column for each checkpoint."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from ..errors import printable
 
-SURENESS = {
-    "given a sure answer": "share",
-    "  of those, right": "accuracy",
-    "wrong, and not marked unsure": "wrong_and_unmarked",
+SHARES = {  # where each is in a report
+    "refused": ("metrics", "refused"),
+    "wrong, and not a refusal": ("sure", "wrong"),
+    "wrong, and not marked unsure": ("sure", "wrong_and_unmarked"),
+    "given a sure answer": ("sure", "share"),
+    "  of those, right": ("sure", "accuracy"),
 }
 
 
@@ -25,12 +28,19 @@ def table(reports: list[dict[str, Any]]) -> str:
     rows += [[kind, *cells([own[kind] for own in by_kind])] for kind in by_kind[0]]
     if not alone:
         rows += [[how, "", "", *(str(r[how]) for r in reports[1:])] for how in ("gained", "lost")]
-    for label, key in SURENESS.items():
-        shares = [r["sure"][key] for r in reports]
-        rows.append([label, "", *("-" if share is None else f"{share:.1%}" for share in shares)])
-    by_k = zip(*(r["pass_at"]["by_k"] for r in reports if "pass_at" in r))
-    rows += [[f"pass@{k}", "", *(f"{p:.1%}" for p in row)] for k, row in enumerate(by_k, 1)]
+    for label, (part, key) in SHARES.items():
+        rows.append(row_of(label, [r[part][key] for r in reports], ".1%"))
+    for name in (name for name in reports[0]["metrics"] if name not in ("accuracy", "refused")):
+        rows.append(row_of(f"mean {name}", [r["metrics"][name] for r in reports], ".3f"))
+    by_k = list(zip(*(r["pass_at"]["by_k"] for r in reports if "pass_at" in r)))
+    for k, shares in enumerate(by_k, 1):
+        if k.bit_count() == 1 or k == len(by_k):  # powers of two, and the last
+            rows.append(row_of(f"pass@{k}", shares, ".1%"))
     return "\n".join([*aligned(rows), *remarks(reports)])
+
+
+def row_of(label: str, values: Sequence[float | None], form: str) -> list[str]:
+    return [label, "", *("-" if value is None else format(value, form) for value in values)]
 
 
 def aligned(rows: list[list[str]]) -> list[str]:

@@ -133,9 +133,7 @@ def generate(
 
 def parse_weights(tasks: str, wordings: str = "all") -> dict[str, float]:
     """`algebra,stories=3` as weights. The empty string is the default mix."""
-    if wordings == "basic":
-        if tasks not in ("", "operations"):
-            raise InputError("--wordings basic has only the family `operations`: drop --tasks")
+    if wordings == "basic" and not tasks:
         return {"operations": 1}
     if not tasks:
         return {name: share for name in FAMILIES if (share := task_named(name).weight)}
@@ -144,6 +142,8 @@ def parse_weights(tasks: str, wordings: str = "all") -> dict[str, float]:
         name, _, weight = item.strip().partition("=")
         if name not in FAMILIES:
             raise InputError(f"--tasks: no family called {name!r}; there are {', '.join(FAMILIES)}")
+        if wordings == "basic" and name != "operations" and name in NAMES.split(", "):
+            raise InputError(f"--wordings basic has `operations` and your own families, not {name}")
         if not re.fullmatch(r"(\d{1,6}(\.\d+)?)?", weight) or not float(weight or 1):
             raise InputError(f"--tasks: the weight of {name} must be a number above 0")
         weights[name] = float(weight or 1)
