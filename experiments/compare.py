@@ -17,9 +17,9 @@ from pathlib import Path
 from tinyreasoner.errors import InputError, one_line_errors
 
 from lab import command, results
-from lab.chart import Curve, chart, smoothed
-from lab.held_out import HELD_OUT, accuracy_curve, evaluations, questions_of
+from lab.chart import chart
 from lab.jobs import Job, run_all, seeded, words
+from lab.results import HELD_OUT, Curve
 
 
 def main() -> None:
@@ -29,7 +29,10 @@ def main() -> None:
     flags.add_argument("--variant", action="append", help="NAME=FLAGS; repeat it for each")
     flags.add_argument("--evaluate", help="evaluate.py's flags, to compare by accuracy")
     flags.add_argument(
-        "--metric", help=f"of metrics.jsonl, or {HELD_OUT} (default: one that all share)"
+        "--metric",
+        action="append",
+        help=f"NAME in metrics.jsonl, or {HELD_OUT}:NAME in evaluations.jsonl; repeat it for more\n"
+        f"(default: {HELD_OUT}, the per cent right, or else a figure that all runs share)",
     )
     flags.add_argument("--figure", type=Path, help="where to draw (default: OUT/curves.svg)")
     arguments = flags.parse_args()
@@ -43,25 +46,34 @@ def main() -> None:
     variants = results.find_runs(arguments.folders) | (
         train(arguments) if arguments.command else {}
     )
-    shared = set.intersection(*(results.figures_of(runs[0]) for runs in variants.values()))
-    usual = (name for name in ("reward", "margin", "loss") if name in shared)
-    metric = arguments.metric or next(usual, HELD_OUT)  # which means the same for every trainer
-    if metric == HELD_OUT:
-        curves = held_out_curves(variants)
-    else:
-        curves = {name: [smoothed(run, metric) for run in runs] for name, runs in variants.items()}
-    print(table(variants, metric, curves))
-    results.save(figure, chart(metric, curves))
+    logged = {run: results.curves(run) for runs in variants.values() for run in runs}
+    panels = {}
+    for metric in arguments.metric or [usual_metric(logged)]:
+        if cause := why_not(metric, logged):
+            raise InputError(cause)
+        panels[metric] = {
+            name: [logged[r][metric] for r in runs] for name, runs in variants.items()
+        }
+    print(overview(panels) if len(panels) > 1 else table(variants, metric, panels[metric]))
+    results.save(figure, chart(panels))
     print(f"figure: {figure}", file=sys.stderr)
 
 
-def held_out_curves(variants: results.Variants) -> dict[str, list[Curve]]:
-    measured = {run: evaluations(run) for runs in variants.values() for run in runs}
-    for run in (run for run in measured if not measured[run].figures):
-        raise InputError(f"{run} has no held-out accuracy to compare by: name a --metric")
-    if len(asked := set(map(questions_of, measured.values()))) > 1:
-        raise InputError(f"these runs were not asked the same: {'; '.join(sorted(asked))}")
-    return {name: [accuracy_curve(measured[r]) for r in runs] for name, runs in variants.items()}
+def usual_metric(logged: dict[Path, dict[str, Curve]]) -> str:
+    """Held-out accuracy means the same for every trainer. Only SFT's loss tells anything."""
+    usual = [HELD_OUT, "reward", "margin"] + ([] if why_not("exact", logged) else ["loss"])
+    return next((metric for metric in usual if not why_not(metric, logged)), HELD_OUT)
+
+
+def why_not(metric: str, logged: dict[Path, dict[str, Curve]]) -> str | None:
+    """Why the runs cannot be compared by this metric, if they cannot."""
+    for run in (run for run in logged if metric not in logged[run]):
+        return f"{run} has not logged {metric}; --metric may be {', '.join(logged[run]) or 'none'}"
+    if metric.startswith(HELD_OUT):
+        asked = {results.questions_of(results.evaluations(run)[-1]) for run in logged}
+        if len(asked) > 1:
+            return f"these runs were not asked the same: {'; '.join(sorted(asked))}"
+    return None
 
 
 def train(arguments: argparse.Namespace) -> dict[str, list[Path]]:
@@ -90,13 +102,26 @@ def table(variants: results.Variants, metric: str, curves: dict[str, list[Curve]
         values = results.accuracies(runs) if evaluated else [ys[-1] for _, ys in curves[name]]
         form = ".1f" if evaluated or metric == HELD_OUT else ".3f"
         lengths = {len(results.logged(run)) for run in runs}
-        if metric == HELD_OUT and not evaluated:  # a stopped run was last evaluated earlier
+        if (
+            metric.startswith(HELD_OUT) and not evaluated
+        ):  # a stopped run was last evaluated earlier
             lengths = {int(xs[-1]) for xs, _ in curves[name]}
         cells = *results.spread(values, form), results.listed(lengths), results.cpu_seconds(runs)
         rows.append([name, str(len(runs)), *cells])
     median = "median accuracy" if evaluated else f"median final {metric}"
     header = "variant", "seeds", median, "range", "95% interval", "steps", "CPU s"
     return results.markdown(header, rows)
+
+
+def overview(panels: dict[str, dict[str, list[Curve]]]) -> str:
+    """For each metric, its median where the curves start and end, and the range at the end."""
+    rows: dict[str, list[str]] = {}
+    for curves in panels.values():
+        for name, seeds in curves.items():
+            start, end = (results.spread([ys[at] for _, ys in seeds], ".3f") for at in (0, -1))
+            cell = f"{start[0]} -> {end[0]}" + (f" ({end[1]})" if end[1] else "")
+            rows.setdefault(name, [name, str(len(seeds))]).append(cell)
+    return results.markdown(["variant", "seeds", *panels], list(rows.values()))
 
 
 if __name__ == "__main__":

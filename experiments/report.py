@@ -2,7 +2,7 @@
 
     python experiments/report.py runs/grpo runs/sft
 
-It writes report.html in the first folder. With no --eval-every, a run shows only its two ends.
+It writes report.html in the first folder.
 """
 
 import argparse
@@ -16,21 +16,27 @@ from typing import Any, NamedTuple
 
 from tinyreasoner import CharTokenizer, InputError, transcript
 from tinyreasoner.errors import one_line_errors, printable
+from tinyreasoner.run.resuming import read_training
 from tinyreasoner.tokenizer import REPLY
 
 from lab import results
-from lab.chart import chart, escape, smoothed
-from lab.held_out import HELD_OUT, Evaluations, accuracy_curve, evaluations, questions_of
+from lab.chart import chart, escape
+from lab.results import HELD_OUT, Variants
 
-TITLES = {
-    "reward": "reward",
-    "calls": "calls a reply",
-    "kl": "KL from the start, nats a token",
-    "margin": "margin of the chosen replies",
-    "loss": "SFT loss",
+SCORED = "On held-out questions, with the likeliest token taken each time."
+SAMPLED = "A running mean of the replies that training sampled at random, not of those below."
+CHARTS = {  # for each figure, its title and what it means
+    HELD_OUT: ("held-out accuracy, %", SCORED),
+    f"{HELD_OUT}:calls": ("held-out calls a reply", SCORED),
+    f"{HELD_OUT}:refused": ("held-out share refused", SCORED),
+    "reward": ("reward in training", SAMPLED),
+    "calls": ("calls a reply in training", SAMPLED),
+    "kl": ("KL from the start, nats a token", "KL says how far training has moved the model."),
+    "margin": ("margin of the chosen replies", "How much more they gained than rejected ones."),
+    "loss": ("SFT loss", "How much the demonstrations surprise the model. Lower is better."),
 }
+BUILT_IN = "accuracy", "refused", "unfinished", "reply_tokens", "calls", "call_errors"
 MAX_BYTES = 2_000_000
-Measured = dict[str, list[Evaluations]]  # for each variant, those of each seed
 
 
 class Page(NamedTuple):
@@ -44,13 +50,14 @@ class Page(NamedTuple):
 
 
 def write(*folders: str | Path) -> Page:
-    variants = results.find_runs(list(map(Path, folders)))
-    measured = {name: list(map(evaluations, runs)) for name, runs in variants.items()}
+    named = results.find_runs(list(map(Path, folders)))
+    variants = {name: named[name] for last in named for name in lineage(last, named)}
     template = (Path(__file__).parent / "lab" / "report.html").read_text(encoding="utf-8")
-    parts = {"TABLE": table(variants, measured), "CHARTS": charts(variants, measured)}
-    first_seeds = {str(variants[name][0]): seeds[0] for name, seeds in measured.items()}
+    parts = {"TABLE": "\n".join(map(row, variants.items())), "CHARTS": charts(variants)}
+    first_seeds = [history(runs[0]) for runs in variants.values()]
+    parts["FIRST"] = str(list(variants).index(next(iter(named))))  # the slider opens on this run
     for stops in (60, 30, 15, 8, 4, 2):  # of the slider: as many as fit
-        runs = [replies(name, own, stops) for name, own in first_seeds.items() if own.replies]
+        runs = [run | {"stops": thinned(run["stops"], stops)} for run in first_seeds]
         # With no `<`, nothing that a user or a model wrote can end the script that holds it.
         parts["RUNS"] = json.dumps(runs, separators=(",", ":")).replace("<", "\\u003c")
         page = re.sub(r"@([A-Z]+)@", lambda slot: parts[slot[1]], template)
@@ -60,57 +67,96 @@ def write(*folders: str | Path) -> Page:
     raise InputError(f"{len(variants)} runs do not fit in a page of 2 MB: name fewer")
 
 
-def table(variants: results.Variants, measured: Measured) -> str:
-    rows = []
-    for name, runs in variants.items():
-        stored, steps = results.config(runs[0]), {len(results.logged(run)) for run in runs}
-        method = stored.get("algorithm", "sft" if "derail" in stored else "grpo").upper()
-        label = name + (f" (median of {len(runs)} seeds)" if runs[1:] else "")
-        rows.append([label, method, results.listed(steps), *accuracies(measured[name], steps)])
-    return "\n".join(f"<tr><td>{'</td><td>'.join(map(escape, row))}</td></tr>" for row in rows)
+def lineage(name: str, variants: Variants) -> list[str]:
+    """The runs that this one goes on from, earliest first, and then itself."""
+    start = Path(results.config(variants[name][0]).get("init") or "").parent.parts
+    others = {other: runs for other, runs in variants.items() if other != name}
+    for other, runs in others.items():
+        if start and runs[0].resolve().parts[-len(start) :] == start:
+            return [*lineage(other, others), name]
+    return [name]
 
 
-def accuracies(seeds: list[Evaluations], steps: set[int]) -> tuple[str, str, str]:
+def row(variant: tuple[str, Sequence[Path]]) -> str:
+    name, runs = variant
+    stored, steps = results.config(runs[0]), {len(results.logged(run)) for run in runs}
+    label = name + (f" (median of {len(runs)} seeds)" if runs[1:] else "")
+    start = stored.get("init", "–") or "random weights"
+    cells = label, method_of(stored), start, results.listed(steps), *accuracies(runs)
+    return f"<tr><td>{'</td><td>'.join(map(escape, cells))}</td></tr>"
+
+
+def method_of(stored: dict[str, Any]) -> str:
+    return stored.get("algorithm", "sft" if "derail" in stored else "grpo").upper()
+
+
+def accuracies(runs: Sequence[Path]) -> tuple[str, str, str]:
     """The table's last cells: the questions, and the share right at the start and at the end."""
-    if not all(seed.figures for seed in seeds):
+    if not all(seeds := list(map(results.evaluations, runs))):
         return "–", "–", "–"
-    firsts, lasts = ([seed.figures[at] for seed in seeds] for at in (0, -1))
+    firsts, lasts = ([lines[at] for lines in seeds] for at in (0, -1))
     start, end = (f"{median(line['accuracy'] for line in ends):.1%}" for ends in (firsts, lasts))
-    if (evaluated := {line["step"] for line in lasts}) != steps:  # it has trained on since
-        end += f" at step {results.listed(evaluated)}"
+    if not all(ended_at(run, line["step"]) for run, line in zip(runs, lasts)):
+        end = f"unfinished: {end} at step {results.listed({line['step'] for line in lasts})}"
     from_the_start = all(line["step"] == 0 for line in firsts)
-    return questions_of(seeds[0]), start if from_the_start else "–", end
+    return results.questions_of(lasts[0]), start if from_the_start else "–", end
 
 
-def charts(variants: results.Variants, measured: Measured) -> str:
-    """One for each figure that any run has."""
-    accuracy = {
-        name: [accuracy_curve(seed) for seed in seeds if seed.figures]
-        for name, seeds in measured.items()
-    }
-    by_title = {f"{HELD_OUT} accuracy, %": accuracy}
-    logs = {run: results.figures_of(run) for runs in variants.values() for run in runs}
-    for metric, title in TITLES.items():
-        by_title[title] = {
-            name: [smoothed(run, metric) for run in runs if metric in logs[run]]
+def ended_at(run: Path, step: int) -> bool:
+    """Was this its last step, and was it saved? A killed run's logs go further than its weights."""
+    saved = read_training(run)["step"] if (run / "resume.pt").exists() else step
+    return step == saved == results.config(run).get("steps", len(results.logged(run)))
+
+
+def charts(variants: Variants) -> str:
+    """One for each figure that any run has, a user's own metrics among them."""
+    logged = {run: results.curves(run) for runs in variants.values() for run in runs}
+    wanted = dict(CHARTS)
+    for run, curves in logged.items():
+        if "exact" not in curves:  # only SFT's loss tells anything
+            curves.pop("loss", None)
+        for own in (
+            name for name in results.config(run).get("metrics", []) if name not in BUILT_IN
+        ):
+            wanted[f"{HELD_OUT}:{own}"] = f"{HELD_OUT} {own}", SCORED
+            wanted[own] = f"{own} in training", SAMPLED
+    figures = []
+    for metric, (title, meaning) in wanted.items():
+        lines = {
+            name: [logged[run][metric] for run in runs if metric in logged[run]]
             for name, runs in variants.items()
         }
-    drawn = [chart(title, lines) for title, lines in by_title.items() if any(lines.values())]
-    return "".join(f"<figure>{svg}<button>Save as SVG</button></figure>" for svg in drawn)
+        columns = [values for seeds in lines.values() for _, values in seeds]
+        if columns and (metric != f"{HELD_OUT}:refused" or any(map(any, columns))):
+            caption = f"<figcaption>{meaning}<button>Save as SVG</button></figcaption>"
+            figures.append(f"<figure>{chart({title: lines})}{caption}</figure>")
+    return "".join(figures)
 
 
-def replies(name: str, own: Evaluations, stops: int) -> dict[str, Any]:
-    """What the slider shows of a run: its first evaluation, its last, and others evenly between."""
-    last = len(own.figures) - 1
-    kept = [own.figures[at] for at in sorted({n * last // (stops - 1) for n in range(stops)})]
+def history(run: Path) -> dict[str, Any]:
+    """What the slider shows of a run: each evaluation whose replies can be drawn."""
+    replies: dict[int, list[dict[str, Any]]] = {}
+    for reply in results.logged(run, "replies.jsonl"):
+        if all(reply.get(key) is not None for key in ("ids", "copies", "correct", "finish")):
+            replies.setdefault(reply["step"], []).append(spelt(reply))
+    lines, stored = results.evaluations(run), results.config(run)
     return {
-        "name": printable(name),
+        "name": printable(str(run)),
+        "method": method_of(stored),
+        "fromScratch": stored.get("init") == "",
+        "questions": str(lines[-1].get("questions")) if lines else "",
         "stops": [
-            {"step": line["step"], "accuracy": line["accuracy"]}
-            | {"replies": [spelt(reply) for reply in own.replies if reply["step"] == line["step"]]}
-            for line in kept
+            {key: line[key] for key in ("step", "n", "accuracy")} | {"replies": own}
+            for line in lines
+            if (own := replies.get(line["step"]))
         ],
     }
+
+
+def thinned(stops: list[Any], most: int) -> list[Any]:
+    """The first, the last, and others evenly between."""
+    kept = {n * (len(stops) - 1) // (most - 1) for n in range(most)}
+    return [stop for at, stop in enumerate(stops) if at in kept]
 
 
 def spelt(reply: dict[str, Any]) -> dict[str, Any]:
@@ -120,7 +166,7 @@ def spelt(reply: dict[str, Any]) -> dict[str, Any]:
     return {
         "tokens": [CharTokenizer.itos[token] for token in ids],
         "places": "q" * start + "".join(place[0] for place in transcript.places(ids[start:])),
-    } | {key: reply[key] for key in ("correct", "finish", "copies")}
+    } | {key: reply[key] for key in ("correct", "finish", "copies", "expected") if key in reply}
 
 
 def main() -> None:

@@ -47,7 +47,7 @@ def test_existing_folders_get_a_table_and_a_figure(tmp_path, compare):
     with pytest.raises(SystemExit, match="has not logged loss"):
         compare("a", "--metric", "loss")
     drawn = ElementTree.parse(tmp_path / "runs/compare/curves.svg")
-    assert [text.text for text in drawn.findall("{*}text")][-1] == "a"
+    assert [text.text for text in drawn.findall(".//{*}text")][-1] == "a"
 
 
 def test_a_figure_replaces_only_a_figure(tmp_path, compare):
@@ -76,6 +76,19 @@ def test_sft_and_grpo_are_compared_by_accuracy_and_never_by_loss(tmp_path, compa
     with pytest.raises(SystemExit, match="not asked the same"):
         compare("sft", "grpo")
     assert "final held-out" in found and "| sft | 1 | 25.0 |" in found and "| 75.0 |" in found
+
+
+def test_held_out_accuracy_is_the_default_and_several_metrics_share_a_table(tmp_path, compare):
+    for seed, mine in enumerate([1, 2, 6]):
+        (folder := tmp_path / "a" / f"seed-{seed}").mkdir(parents=True)
+        (folder / "metrics.jsonl").write_text('{"step": 1, "reward": 1}\n', encoding="utf-8")
+        lines = [{"step": n, "n": 4, "accuracy": 0.5, "mine": n * mine} for n in (0, 1)]
+        text = "".join(json.dumps(line) + "\n" for line in lines)
+        (folder / "evaluations.jsonl").write_text(text, encoding="utf-8")
+    assert "| a | 3 | 50.0 |" in compare("a")
+    found = compare("a", "--metric", "held-out:mine", "--metric", "reward")
+    assert "| a | 3 | 0.000 -> 2.000 (1.000 to 6.000) | 1.000 -> 1.000" in found
+    assert len(ElementTree.parse(tmp_path / "runs/compare/curves.svg").findall("{*}g")) == 2
 
 
 def test_a_paired_interval_is_students():
@@ -152,4 +165,4 @@ def test_edited_code_is_noticed(tmp_path, monkeypatch):
 def test_a_curve_bridges_steps_that_did_not_measure(tmp_path):
     lines = '{"step": 1}\n{"step": 2, "kl": 1}\n{"step": 3}\n{"step": 4, "kl": 3}\n'
     (tmp_path / "metrics.jsonl").write_text(lines, encoding="utf-8")
-    assert results.curve(tmp_path, "kl").tolist() == [1, 1, 2, 3]
+    assert results.curves(tmp_path)["kl"][1].tolist() == [1, 1, 2, 3]

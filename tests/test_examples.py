@@ -1,7 +1,7 @@
 """The tool, the task and the rewards of docs/extending.md."""
 
 from tinyreasoner import Example, dispatch_capability, tasks, transcript
-from tinyreasoner.rewards import REWARDS, score
+from tinyreasoner.rewards import REWARDS, measure, score
 from tinyreasoner.run.settings import CommonSettings
 
 import pytest
@@ -38,6 +38,14 @@ def test_only_one_of_the_rewards_can_be_gamed(scripted):
     brief, faithful = REWARDS["brief"], REWARDS["faithful"]
     assert brief(short, "2") > brief(long, "2") > brief(idle, "2") == 0
     assert faithful(idle, "2") > faithful(short, "2")
+
+
+def test_a_refusal_earns_between_a_right_answer_and_a_wrong_one(scripted):
+    replies = "Answer: 2", "Sorry, I cannot work that out.", "Answer: 3", "Hm"
+    rollouts = [scripted(Example("q", "2"), f"{reply}[EOS]") for reply in replies]
+    assert score(rollouts, "abstain").tolist() == [1, 0, -1, -1]
+    means = measure(rollouts, {})
+    assert [means[name] for name in ("accuracy", "refused", "wrong")] == [0.25, 0.25, 0.5]
 
 
 def test_the_guessing_game_keeps_a_secret_and_a_state(scripted):

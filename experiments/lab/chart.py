@@ -3,32 +3,39 @@
 import html
 import math
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from tinyreasoner.errors import printable
 
 import numpy as np
 
-from .results import SIGNATURE, curve
+from .results import SIGNATURE, Curve
 
-Curve = tuple[np.ndarray, np.ndarray]  # steps and values
+Lines = Mapping[str, Sequence[Curve]]  # for each name, a curve a seed
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Further lines are dashed.
-COLOURS = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333"
+COLOURS = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#888888"
 WIDTH, LEFT, RIGHT, TOP, BOTTOM = 420, 46, 404, 34, 204
 POINTS = 120  # most in a line
 DOTTED_UP_TO = 20  # points: with so few, show where the line was measured
 
 
-def smoothed(folder: Path, metric: str) -> Curve:
-    """A running mean over a twentieth of the run, since a single step's figure is mostly luck."""
-    values = curve(folder, metric)
-    window = max(1, len(values) // 20)
-    means = np.convolve(values, np.ones(window) / window, "valid")
-    return np.arange(len(means)) + (window + 1) / 2, means
+def chart(panels: Mapping[str, Lines]) -> str:
+    """A panel for each title, side by side."""
+    names = max(sum(map(bool, lines.values())) for lines in panels.values())
+    width, height = WIDTH * len(panels), BOTTOM + 32 + 16 * names
+    groups = (
+        f'<g transform="translate({WIDTH * at})">{panel(title, lines)}</g>'
+        for at, (title, lines) in enumerate(panels.items())
+    )
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}" '
+        f'font-family="sans-serif" font-size="11" fill="#333" role="img">{SIGNATURE}'
+        f"<title>{escape(', '.join(panels))}</title>"
+        f'<rect width="100%" height="100%" fill="white"/>{"".join(groups)}</svg>\n'
+    )
 
 
-def chart(title: str, lines: Mapping[str, Sequence[Curve]]) -> str:
+def panel(title: str, lines: Lines) -> str:
     """Each line is the median of its curves, with their range shaded.
 
     A name with no curves is not drawn, but keeps its colour, so that several charts agree.
@@ -48,7 +55,7 @@ def chart(title: str, lines: Mapping[str, Sequence[Curve]]) -> str:
 
     parts = [text(8, 18, title, 'font-size="14" font-weight="bold"')]
     for tick in y_ticks:
-        parts += [f'<path d="M{LEFT} {y(tick):.1f}H{RIGHT}" stroke="#e4e4e4"/>']
+        parts += [f'<path d="M{LEFT} {y(tick):.1f}H{RIGHT}" stroke="#8884"/>']
         parts += [text(LEFT - 6, y(tick) + 4, f"{tick:g}", 'text-anchor="end"')]
     parts += [text(x(t), BOTTOM + 16, f"{t:g}", 'text-anchor="middle"') for t in x_ticks]
     parts += [text(RIGHT, BOTTOM + 32, "step", 'text-anchor="end"')]
@@ -57,24 +64,21 @@ def chart(title: str, lines: Mapping[str, Sequence[Curve]]) -> str:
         lap, place = divmod(list(lines).index(name), len(COLOURS))
         colour, level = COLOURS[place], BOTTOM + 36 + 16 * row
         pen = f'fill="none" stroke="{colour}" stroke-width="2" stroke-dasharray="{3 * lap}"'
-        if len(values) > 1:
-            band = points(steps, values.min(axis=0)), points(steps[::-1], values.max(axis=0)[::-1])
-            parts += [f'<polygon points="{" ".join(band)}" fill="{colour}" opacity="0.12"/>']
-        middle = np.median(values, axis=0)
-        parts += [f'<polyline points="{points(steps, middle)}" {pen}/>']
+        low, middle, high = np.quantile(values, [0, 0.5, 1], axis=0)
+        if len(steps) > 2:
+            band = f"{points(steps, low)} {points(steps[::-1], high[::-1])}"
+            parts += [f'<polygon points="{band}" fill="{colour}" opacity="0.12"/>']
+            parts += [f'<polyline points="{points(steps, middle)}" {pen}/>']
+        else:  # a line from end to end would claim a steady climb that nobody measured
+            ranges = zip(x(steps), y(low), y(high))
+            parts += [f'<path d="M{a:.1f} {b:.1f}V{c:.1f}" {pen}/>' for a, b, c in ranges]
         if len(steps) <= DOTTED_UP_TO:
             dots = zip(x(steps), y(middle))
             parts += [f'<circle cx="{a:.1f}" cy="{b:.1f}" r="3" fill="{colour}"/>' for a, b in dots]
         parts += [f'<path d="M{LEFT} {level - 4}h18" {pen}/>']
         parts += [text(LEFT + 24, level, name if len(name) <= 44 else "…" + name[-43:])]
 
-    height = BOTTOM + 32 + 16 * len(drawn)
-    return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" width="{WIDTH}" '
-        f'font-family="sans-serif" font-size="11" fill="#333" role="img">{SIGNATURE}'
-        f'<title>{escape(title)}</title><rect width="100%" height="100%" fill="white"/>'
-        f"{''.join(parts)}</svg>\n"
-    )
+    return "".join(parts)
 
 
 def combined(curves: Sequence[Curve]) -> Curve:

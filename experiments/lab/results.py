@@ -12,6 +12,8 @@ from tinyreasoner.model.checkpoint import write_atomically
 import numpy as np
 
 Variants = Mapping[str, Sequence[Path]]
+Curve = tuple[np.ndarray, np.ndarray]  # steps and values
+HELD_OUT = "held-out"  # as the name of a curve: per cent right in the evaluations
 KEYS = {"evaluations.jsonl": {"step", "n", "accuracy"}}  # of a line, where `step` is not enough
 SIGNATURE = "<!-- drawn by tinyreasoner -->"
 
@@ -50,24 +52,52 @@ def _parse(text: bytes, keys: set[str], refusal: str) -> dict[str, Any]:
         found = json.loads(text)
     except ValueError:
         found = None
-    if not (isinstance(found, dict) and found.keys() >= keys):
+    if not (isinstance(found, dict) and found.keys() >= keys and _is_number(found.get("step", 0))):
         raise InputError(refusal)
     return found
 
 
-def figures_of(folder: Path) -> set[str]:
-    """The names of all that a run logs. Only SFT's `loss` is kept: the others tell nothing."""
-    names = set().union(*logged(folder))
-    return names if "exact" in names else names - {"loss"}
+def evaluations(folder: Path) -> list[dict[str, Any]]:
+    """A run may be resumed with another --eval-data. Only the last one's scores can be compared."""
+    lines = [line for line in logged(folder, "evaluations.jsonl") if _is_number(line["accuracy"])]
+    return [line for line in lines if line.get("questions") == lines[-1].get("questions")]
 
 
-def curve(folder: Path, metric: str) -> np.ndarray:
-    """A value a step. Steps that did not measure it take theirs from their neighbours."""
-    lines = logged(folder)
-    if not (known := {step: line[metric] for step, line in enumerate(lines) if metric in line}):
-        found = ", ".join(lines[0]) if lines else "no step yet"
-        raise InputError(f"{folder} has not logged {metric}; it has {found}")
-    return np.interp(range(len(lines)), list(known), list(known.values()))
+def questions_of(evaluation: dict[str, Any]) -> str:
+    return f"{evaluation['n']} of {evaluation.get('questions', 'its own')}"
+
+
+def curves(folder: Path) -> dict[str, Curve]:
+    """Every figure of a run, by name. Those of its evaluations are `held-out:NAME`."""
+    training, held_out = _columns(logged(folder)), _columns(evaluations(folder))
+    found = {name: smoothed(curve, training["step"][0]) for name, curve in training.items()}
+    if held_out:
+        steps, shares = held_out["accuracy"]
+        found[HELD_OUT] = steps, 100 * shares
+    return found | {f"{HELD_OUT}:{name}": curve for name, curve in held_out.items()}
+
+
+def smoothed(curve: Curve, steps: np.ndarray) -> Curve:
+    """A running mean over a twentieth of the run, since a single step's figure is mostly luck.
+
+    Steps that did not measure the figure take theirs from their neighbours.
+    """
+    window = np.ones(max(1, len(steps) // 20))
+    values = np.convolve(np.interp(steps, *curve), window, "valid")
+    return np.convolve(steps, window, "valid") / len(window), values / len(window)
+
+
+def _columns(lines: list[dict[str, Any]]) -> dict[str, Curve]:
+    points: dict[str, list[tuple[int, float]]] = {}
+    for line in lines:
+        for name in (name for name in line if _is_number(line[name])):
+            points.setdefault(name, []).append((line["step"], line[name]))
+    return {name: tuple(np.array(pairs, float).T) for name, pairs in points.items()}
+
+
+def _is_number(value: object) -> bool:
+    """A null, a NaN or an infinity in a log is a figure that was not measured."""
+    return isinstance(value, int | float) and abs(value) < 1e100
 
 
 def record(folder: Path) -> dict[str, Any]:
