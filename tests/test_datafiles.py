@@ -113,17 +113,10 @@ def test_chat_text_and_named_columns(read):
 @pytest.mark.parametrize(
     ("name", "contents", "message"),
     [
-        ("a.csv", 'prompt,answer\na,1\nb,"1,234"\n', "a.csv, line 3: .*1,234 is ambiguous"),
-        ("a.csv", "prompt;answer\nb;1,234\n", "line 2: .*ambiguous"),
-        ("a.csv", "prompt;answer\na;2,5\nb;0.5\nc;1.234\n", "line 4: .*ambiguous"),
-        ("a.jsonl", '{"prompt":"q","answer":"1,5"}', "line 1: .*ambiguous"),
         ("a.csv", "prompt,answer\nAdd 1, 2,3\n", "line 2: .*more cells"),
         ("a.csv", 'prompt,answer\n"open,1\nb,2\n', "line 2: cannot read"),
-        ("a.csv", "problem,gold\na,1\n", "'problem', 'gold'.*--prompt-column"),
+        ("a.csv", "problem,gold\na,1\n", "--prompt-column.*'problem', 'gold'"),
         ("a.csv", "prompt,answer,Answer\na,1,2\n", "twice"),
-        ("a.csv", "prompt;answer\na;2,5\nb;1,234.5\nc;1,234", "line 4: .*ambiguous"),
-        ("a.tsv", "prompt\tanswer\na\t-2,2\n", "line 2: .*ambiguous"),
-        ("a.csv", "prompt,answer\na,1.23457E+11\n", "line 2: .*rounded"),
         ("a.csv", "prompt,question\na,b\n", "both"),
         ("a.csv", "prompt\n" + "x" * 200_000, "line 2: .*limit"),
         ("a.csv", "prompt\né".encode("cp1252"), "--encoding"),
@@ -133,9 +126,8 @@ def test_chat_text_and_named_columns(read):
         ("a.jsonl", '{"prompt":"a"}\n{"prompt":"b"\n{"prompt":"c"}', "line 2: not valid JSON"),
         ("a.jsonl", '{"prompt":"a","prompt":"b"}', "twice"),
         ("a.jsonl", '{"prompt":"a","answer":{"b":1}}', "expected text or a number"),
-        ("a.csv", "prompt;answer\na;7.000\nb;12\n", "line 2: .*7.000 .*--decimal-mark"),
         ("a.parquet", "", "read_parquet"),
-        ("a.XML", "", "read_xml"),
+        ("a.XML", "", "read_xml.*xpath"),
         ("a.jsonl", '{"prompt":"a","answer":1e999999999}', "expected text or a number"),
         ("a.jsonl", '{"messages":[{"said":"a"}]}', "a role and a content"),
         ("a.json", "[" * 100_000, "nested too deeply"),
@@ -149,11 +141,35 @@ def test_bad_files_get_a_message_that_names_the_cause(read, name, contents, mess
         read(name, contents)
 
 
+@pytest.mark.parametrize(
+    ("name", "contents", "cause"),
+    [
+        ("a.csv", 'prompt,answer\na,1\nb,"1,234"\n', "--decimal-mark"),
+        ("a.csv", "prompt;answer\na;12\nb;7.000\n", "--decimal-mark"),
+        ("a.csv", "prompt;answer\na;2,5\nb;0.5\nc;1.234\n", "ambiguous"),
+        ("a.csv", "prompt;answer\na;2,5\nb;1,234.5\nc;1,234", "ambiguous"),
+        ("a.tsv", "prompt\tanswer\na\t1\nb\t-2,2\n", "ambiguous"),
+        ("a.csv", "prompt,answer\na,1\nb,1.23457E+11\n", "rounded"),
+        ("a.csv", 'instruction,output\na,1\nb,"4,5,6"\n', "ambiguous"),
+        ("a.jsonl", '{"prompt":"a","answer":1}\n{"prompt":"q","answer":"1,5"}', "ambiguous"),
+        ("a.jsonl", '{"prompt":"a","answer":1}\n{"answer":2}', "no column called prompt"),
+        ("a.jsonl", '{"prompt":"a","answer":1}\n{"prompt":{"b":1},"answer":2}', "expected text"),
+    ],
+)
+def test_an_odd_row_has_a_fault_and_the_others_are_read(read, name, contents, cause):
+    *others, odd = read(name, contents)
+    assert all(row.answer for row in others) and not odd.answer and cause in odd.fault
+
+
 def test_limits_and_options(read, monkeypatch):
     with pytest.raises(InputError, match="no column called gold"):
         read("a.csv", "prompt,answer\na,1\n", answer_column="gold")
     with pytest.raises(InputError, match="--encoding klingon"):
         read("a.txt", "a", encoding="klingon")
+    monkeypatch.setattr(formats, "MAX_ROWS", 2)
+    for name, contents in ("a.txt", "a\nb\nc\n"), ("a.json", json.dumps([{"prompt": "a"}] * 3)):
+        with pytest.raises(InputError, match="over the limit of 2 lines"):
+            read(name, contents)
     monkeypatch.setattr(formats, "MAX_FILE_BYTES", 3)
     with pytest.raises(InputError, match="over the limit"):
         read("a.txt", "abcd")

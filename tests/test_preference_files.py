@@ -60,7 +60,10 @@ def test_every_form_of_a_labelled_reply_reads_alike(text, name, tmp_path, tokeni
 @pytest.mark.parametrize(
     ("row", "message"),
     [
-        ({"prompt": "q", "completion": "a", "label": "maybe"}, "line 1: the label must be"),
+        (
+            {"prompt": "q", "completion": "a", "label": "maybe"},
+            "1 with a label that is neither .*line 1",
+        ),
         ({"prompt": "q", "chosen": "a"}, "1 with no completion"),
         ({"chosen": "a", "rejected": "b"}, "1 with no prompt"),
         ({"chosen": str([USER, said("a")]), "rejected": str([USER, said("b")])}, "as JSONL"),
@@ -71,6 +74,11 @@ def test_every_form_of_a_labelled_reply_reads_alike(text, name, tmp_path, tokeni
 def test_a_bad_row_gets_a_message(row, message, tmp_path):
     with pytest.raises(InputError, match=message):
         read(tmp_path, row)
+
+
+def test_an_odd_row_does_not_stop_the_others(tmp_path, capsys):
+    rows = [{"prompt": "1+1?", "completion": GOOD, "label": label} for label in ("so-so", True)]
+    assert len(read(tmp_path, rows)) == 1 and "kept 1 of 2" in capsys.readouterr().err
 
 
 def test_rollouts_become_preferences_by_the_checker(scripted, tokenizer):

@@ -54,11 +54,13 @@ def read_preferences(path: str, settings: CommonSettings) -> list[Preference]:
                 prompt = next((cells[key] for key in prompt_keys if key in cells), None)
                 rows.append(_preference(prompt, cells, place))
         except InputError as error:
-            raise InputError(f"{path}, {place}: {error}") from None
+            odd = Example("", place=place, fault=str(error))
+            rows.append((Reply(transcript.Demonstration([], []), False, example=odd),))
 
     def fault(row: Preference) -> str | None:
         faults = (demonstration_fault(r.example, settings.max_len, settings.max_calls) for r in row)
-        return next(filter(None, faults), None) if row[0].example.prompt else NO_PROMPT
+        first = row[0].example
+        return next(filter(None, faults), None) if first.prompt else first.fault or NO_PROMPT
 
     used = sorted(names & {*prompt_keys, "messages", "label", *LOG_PROB_COLUMNS})
     return keep_usable(path, rows, fault, lambda row: row[0].example, f"Columns: {used}.")[0]
@@ -73,7 +75,7 @@ def _preference(prompt: Any, cells: dict[str, Any], place: str) -> Preference:
     row = Example("", kind=kind, place=place, info=as_info(cells.get("info")))
     if "chosen" not in cells and "rejected" not in cells:
         if (label := as_text(cells.get("label")).lower().removesuffix(".0")) not in LABELS:
-            raise InputError(f"the label must be true or false, not {label[:20]!r}")
+            raise InputError("a label that is neither true nor false")
         example = _example(row, prompt, cells.get("completion", cells.get("messages")))
         return (reply(example, LABELS[label], "completion"),)
 
@@ -84,7 +86,7 @@ def _preference(prompt: Any, cells: dict[str, Any], place: str) -> Preference:
         prompt = prompt.removesuffix("[REPLY]")
     chosen, rejected = (_example(row, prompt, text) for text in pair)
     if chosen.prompt != rejected.prompt and chosen.completion and rejected.completion:
-        raise InputError("chosen and rejected answer different questions")
+        raise InputError("chosen and rejected replies to different questions")
     return reply(chosen, True, "chosen"), reply(rejected, False, "rejected")
 
 
@@ -116,5 +118,5 @@ def _log_prob(cells: dict[str, Any], reply: str) -> float | None:
     if not (text := as_text(cells.get(LOG_PROB_COLUMNS[reply]))):
         return None
     if not re.fullmatch(r"0|0\.0+|-\d+(\.\d+)?([eE][-+]?\d+)?", text) or math.isinf(float(text)):
-        raise InputError(f"a log-probability must be a number of at most 0, not {text[:20]!r}")
+        raise InputError("a log-probability that is not a number of at most 0")
     return float(text)

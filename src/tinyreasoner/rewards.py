@@ -13,6 +13,7 @@ from .example import Example
 from .lookalikes import unreadable
 from .rollout import Rollout
 from .tasks import check_answer, task_named
+from .tasks.checker import order_may_matter
 from .tokenizer import ANSWER_MARKER, CharTokenizer
 
 
@@ -76,8 +77,11 @@ def _number(value: object, source: str) -> float:
 
 
 def ungradable(example: Example) -> str | None:
-    lacking = example.answer == "" and not task_named(example.kind).verify
-    return example.fault or "no answer" if lacking else None
+    if task_named(example.kind).verify:
+        return None
+    if example.place and example.answer and order_may_matter(example.prompt, example.answer):
+        return "a list whose order may matter"
+    return example.fault or "no answer" if example.answer == "" else None
 
 
 def fault(example: Example, max_len: int) -> str | None:

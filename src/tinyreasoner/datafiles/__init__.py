@@ -3,7 +3,6 @@
 import sys
 from collections import defaultdict
 from collections.abc import Callable
-from decimal import Decimal
 from pathlib import Path
 
 from ..errors import InputError
@@ -21,35 +20,28 @@ def read_examples(
     encoding: str = "utf-8",
     decimal_mark: str = "",
 ) -> tuple[list[Example], Columns]:
-    """Every row that is not empty, or an InputError that names the file, the line and the cause."""
+    """Every row that is not empty. An odd one has a `fault`, and a file of them is an error."""
     columns = Columns(prompt_column, answer_column)
     records, separator = read_table(Path(path), encoding, columns.roles)
-    examples: list[Example] = []
-    exact: list[bool] = []  # a JSON number is beyond doubt
-    for record in records:
-        try:
-            if not is_blank(record.cells):
-                example, cell = columns.example(record)
-                examples.append(example)
-                exact.append(isinstance(cell, Decimal))
-        except InputError as error:
-            raise InputError(f"{path}, {record.place}: {error}") from None
-    if not examples:
+    rows = [columns.example(record) for record in records if not is_blank(record.cells)]
+    if not rows:
         raise InputError(f"{path} has no rows")
+    if all(row.fault and not row.prompt for row, _ in rows):
+        raise InputError(f"{path}, {rows[0][0].place}: {rows[0][0].fault}. {columns.listed()}")
     if answer_column and "answer" not in columns.used:
-        raise InputError(f"{path}: no column called {answer_column}; {columns.listed()}")
+        raise InputError(f"{path}: no column called {answer_column}. {columns.listed()}")
 
-    written = [bare(example.answer) if example.answer else "" for example in examples]
+    written = [bare(row.answer) if row.answer else "" for row, _ in rows]
     marks = set(decimal_mark) or decimal_marks(written, separator == ";")
-    for index, example in enumerate(examples):
-        if example.answer and not exact[index]:
+    examples = []
+    for (row, exact), answer in zip(rows, written):
+        if row.answer and not exact:
             try:
-                answer = clean_answer(written[index], marks, bool(separator))
+                answer, fault = clean_answer(answer, marks, bool(separator)), "an answer in doubt"
             except InputError as error:
-                raise InputError(f"{path}, {example.place}: {error}") from None
-            if answer != example.answer:
-                fault = example.fault or ("" if answer else "an answer that is in doubt")
-                examples[index] = example._replace(answer=answer, fault=fault)
+                answer, fault = "", str(error)
+            row = row._replace(answer=answer, fault="" if answer else fault)
+        examples.append(row)
     return examples, columns
 
 
@@ -74,9 +66,7 @@ def keep_usable(
         for cause, where in skipped.items()
     )
     if not usable:
-        raise InputError(
-            f"{source} has no usable row: {report or 'all are empty'}. {about}".strip()
-        )
+        raise InputError(f"{source} has no usable row: {report or 'all empty'}. {about}".strip())
     if (about or skipped) and not quiet:
         first, left_out = example_of(usable[0]), f" Left out: {report}." if skipped else ""
         answer = first.completion or first.answer

@@ -6,6 +6,7 @@ from decimal import Decimal
 from fractions import Fraction
 
 from ..capabilities.dictionary import is_gloss
+from ..capabilities.maths.units import UNITS
 from ..errors import InputError
 from ..lookalikes import to_ascii
 from ..tokenizer import ANSWER_MARKER
@@ -21,17 +22,18 @@ _ALGEBRA = re.compile(  # but not with + C, which the tool never writes
     r"(?:[-+*/^()\d. ]|, |[a-zABD-Z](?![A-Za-z\d])|sqrt|sin|cos|tan|exp|log|pi|Abs|sign)+"
 )
 _BLANK = re.compile(r"(?i)nan|n/?a|null|-?inf|#.*|\W*")  # what a spreadsheet leaves for no value
-_NEVER_PRINTED = re.compile(r"[-+*^\d. ]+|.*\d/\d+\*.*")  # a sum to work out, or 1/2*x for x/2
-_NO_UNIT = (  # these change the number that they follow
-    r"\b(?:hundred|thousand|\w+illion|dozen|lakh|crore|halves|half|third|quarter|tens|ones|zero"
-    r"|(?:four|fif|six|seven|eigh|nin|ten|twelf|hundred|thousand)th"
-    r"|percent|per cent|pi|squared|cubed|factorial|root|or|and|to|than|am|pm|bn)s?\b"
+_NEVER_PRINTED = re.compile(  # 3+4; 1/2*x for x/2; 2 sin x
+    r"(?!-?(?:[\d.]+|\d+ ?/ ?\d+)$)[^A-Za-z]+|.*(?:\d/\d+\*|[\w)] +[\w(]).*"
 )
-_WORD = r"(?:[a-z]{2}|[mgl]\b)[a-z]*"  # another lone letter may be a variable
-_UNIT = (
-    rf"(?!.*{_NO_UNIT})(?: \({_WORD}[a-z ./'-]*\d?\)"
-    rf"|(?: {_WORD}|[kcm]m|[km]g|ml|in|ft|lbs?|oz|mph|min)(?:[ /-][a-z]+){{0,2}}(?:\^[23])?\.?)"
+_TWO_READINGS = re.compile(r"[-$]*[\d.,]+(?![nxyz]$|pi$)[A-Za-z]+")  # 2k: a product, or 2000?
+_NAMES = "|".join(n for units in UNITS.values() for _, names in units for n in names if n[1:])
+_UNIT = rf"(?:(?!quarter)(?i:{_NAMES}|\w*(?:me|li)tre|square|cubic|sq|per|each|degree)s?|[mglL])"
+_NO_LABEL = (  # these change the number that they follow
+    r"(?i:hundred|thousand|illion|dozen|lakh|crore|hal[fv]|third|quarter|per ?cent|squared|cubed"
+    r"|(?:four|fif|six|seven|eigh|nin|ten)th|root|\b(?:tens|ones|sin|cos|tan|log|exp|abc|xyz)x?\b)"
 )
+_LABEL = rf"\((?!.*{_NO_LABEL})(?:[A-Za-z]{{3}}|{_UNIT}\b)[A-Za-z ./'^-]*\d?\)"  # 42 (pens)
+_UNITS = rf"(?: {_UNIT}|[kcm]m|[km]g|ml|in|ft|lbs?|oz|mph|min)(?:[ /]{_UNIT}| [CF]|/[hs]){{0,3}}"
 _WRAPPINGS = [  # each is taken off in turn
     (r"(?s)^.*\\boxed\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}.*$", r"\1"),
     (r"^\$(.+)\$$|^\\\((.+)\\\)$|^\[([^][,]+)\]$", r"\1\2\3"),
@@ -44,11 +46,11 @@ _WRAPPINGS = [  # each is taken off in turn
     (r"\^\{([^{}]*)\}", r"^(\1)"),
     (r"(\d) ?(?=\\[dt]?frac\{\d+\}\{\d+\}$)", r"\1 "),  # a mixed number
     (r"\\[dt]?frac(?:\{([^{}]*)\}|(\d))(?:\{([^{}]*)\}|(\d))", r"(\1\2)/(\3\4)"),
-    (r"(?<![a-z\d)])\((\d+|[a-z]|sqrt\(\d+\))\)", r"\1"),
-    (r"^(-?)\((-?[\w^*]*(?:sqrt\(\d+\))?)\)(?=/)", r"\1\2"),
+    (r"(?<=[/^])\((\d+|[a-z]|sqrt\(\d+\))\)", r"\1"),  # but (5) may be a spreadsheet's -5
+    (r"(?<![a-z\d)/^])\((-?[\w^*]*(?:sqrt\(\d+\))?)\)(?=/)", r"\1"),
     (r"\\?\bln\(", "log("),
     (r"(?<![A-Za-z])e\^(?:\(([^()]*)\)|([a-z\d])\b)", r"exp(\1\2)"),
-    (rf"(?i)^([-+$]*[\d.,/ ]*\d|\([\d+/]+\)){_UNIT}$", r"\1"),
+    (rf"^([-+$]*[\d.,/ ]*\d|\([\d+/]+\))(?: {_LABEL}|{_UNITS}(?:\^[23])?\.?)$", r"\1"),
     (r"(?<== )(?:±|\\pm) ?(\S+)$", r"-\1, \1"),
 ]
 
@@ -97,7 +99,7 @@ def clean_answer(answer: str, marks: set[str], from_spreadsheet: bool) -> str:
     if _SCIENTIFIC.fullmatch(answer):
         value = Decimal(answer.replace(",", "."))
         if from_spreadsheet and abs(value) >= 10**11 and len(value.as_tuple().digits) < 12:
-            raise InputError(f"a spreadsheet may have rounded {answer}: save it with every digit")
+            raise InputError("an answer that a spreadsheet has rounded: save it with every digit")
         return format(value, "f")
     if parts := _MIXED.fullmatch(answer):
         return parts[1] + str(int(parts[2] or parts[4] or 0) + Fraction(parts[3] or parts[5]))
@@ -106,12 +108,12 @@ def clean_answer(answer: str, marks: set[str], from_spreadsheet: bool) -> str:
         sign = "-" if "-" in number[1] + number[2] else ""
         digits = _plain_digits(re.sub(r"(?<=\d)\.$", "", number[3]), marks)
         return sign + digits if re.fullmatch(r"\d*\.?\d+", digits) else ""
+    if _TWO_READINGS.fullmatch(answer):
+        return ""
     if _ALGEBRA.fullmatch(answer) and re.search(r"[-+*/^(\d]", answer):
-        if re.search(r"[\da-z)] +[\da-z(]|^[\d.]+[mgL]$", answer):  # 5m: a product, or a unit?
-            return ""
         answer = re.sub(r"([\d)](?=[a-z(])|(?<![a-z])[a-z](?=\())", r"\1*", answer)
-        return "" if _NEVER_PRINTED.fullmatch(answer) else answer  # 3x(x+1), as SymPy prints it
-    amount_in_text = re.search(r"\d", answer) and re.search(r"[-+*^~\s]", answer)
+        return "" if any(map(_NEVER_PRINTED.fullmatch, answer.split(", "))) else answer
+    amount_in_text = re.search(r"\d", answer) and re.search(r"[-+*^~(\s]", answer)
     worded = amount_in_text or re.search(r"[\\%=$]", answer)
     return "" if (worded or not answer.isascii()) and not is_gloss(answer) else answer
 
@@ -127,15 +129,14 @@ def key_in(completion: str) -> str | None:
 
 
 def _plain_digits(digits: str, marks: set[str]) -> str:
-    flag = "say which mark starts the decimals with --decimal-mark"
+    doubt = InputError("an ambiguous answer: give --decimal-mark, or write a list as `1, 2`")
     if either := _THOUSANDS_OR_DECIMALS.fullmatch(digits):
         if len(marks) > 1 or (not marks and either[1] == ","):
-            raise InputError(f"the answer {digits} is ambiguous: {flag}")
+            raise doubt
         if marks and either[1] not in marks:
             return digits.replace(either[1], "")
     elif grouped := _GROUPED.fullmatch(digits):
         return re.sub(r"\D", "", grouped[1]) + (f".{grouped[3]}" if grouped[3] else "")
     elif "," in digits and ("," not in marks or digits.count(",") > 1):
-        hint = "put a space after each comma of a list"
-        raise InputError(f"the answer {digits} is ambiguous: {hint}, or {flag}")
+        raise doubt
     return digits.replace(",", ".")

@@ -9,6 +9,7 @@ from typing import Any
 from ..errors import InputError
 
 MAX_ROW_CHARACTERS = 100_000
+PLACEHOLDER = re.compile(r"\b(?:number|N_(?=\d\d))(\d{1,3})\b")
 SPEAKERS = {"human": "user", "gpt": "assistant"}  # ShareGPT's names
 
 
@@ -30,7 +31,7 @@ def chat(messages: list[Any], completion: Any) -> tuple[Any, Any]:
     said = []
     for message in messages:
         if not isinstance(message, dict) or not message.keys() & {"role", "from"}:
-            raise InputError("each message needs a role and a content")
+            raise InputError("a message that lacks a role and a content")
         role = str(message.get("role", message.get("from"))).strip().lower()
         if role != "system":
             said.append((SPEAKERS.get(role, role), message.get("content", message.get("value"))))
@@ -45,15 +46,14 @@ def chat(messages: list[Any], completion: Any) -> tuple[Any, Any]:
     return turns[0], turns[1]
 
 
-def with_numbers(prompt: str, cell: Any) -> str | None:
-    """Fill each placeholder, such as `number0`. None if that cannot be done."""
-    if "number0" not in prompt:  # and if they count from 1, we cannot be sure of it
-        return None if re.search(r"\bnumber\d\b", prompt) else prompt
+def with_numbers(prompt: str, cell: Any) -> str:
+    """Fill each placeholder, `number0` or `N_00`. If they count from 1, we cannot be sure of it."""
+    if not (places := {int(match[1]) for match in PLACEHOLDER.finditer(prompt)}):
+        return prompt
     cells = cell if isinstance(cell, list) else as_text(cell).strip("[]").replace(", ", " ").split()
-    numbers = [re.sub(r"\.0+$", "", as_text(number)) for number in cells]
-    with contextlib.suppress(IndexError):
-        return re.sub(r"\bnumber(\d{1,3})\b", lambda match: numbers[int(match[1])], prompt)
-    return None
+    if min(places) > 0 or max(places) >= len(cells):
+        raise InputError("a placeholder, such as number0, that no Numbers column fills")
+    return PLACEHOLDER.sub(lambda m: re.sub(r"\.0+$", "", as_text(cells[int(m[1])])), prompt)
 
 
 def as_info(cell: Any) -> Any:
@@ -73,10 +73,10 @@ def as_text(cell: Any) -> str:
     if isinstance(cell, Decimal) and abs(cell.adjusted()) <= MAX_ROW_CHARACTERS:
         cell = format(cell, "f")
     if not isinstance(cell, str | bool | None):
-        raise InputError(f"expected text or a number, not {str(cell)[:40]}")
+        raise InputError("a list, an object or a huge number where we expected text or a number")
     text = "" if cell is None else str(cell)
     if len(text) > MAX_ROW_CHARACTERS:
-        raise InputError(f"a cell is over the limit of {MAX_ROW_CHARACTERS:,} characters")
+        raise InputError(f"a cell over the limit of {MAX_ROW_CHARACTERS:,} characters")
     if text.startswith("[{") and re.match(r"""\[\{\s*['"](role|content|from)['"]""", text):
-        raise InputError("a cell holds chat messages written out as text: save the file as JSONL")
+        raise InputError("chat messages written out as text: save the file as JSONL")
     return text.strip()

@@ -1,6 +1,5 @@
 """From a file to records: dicts of cells, each with its place in the file."""
 
-import io
 import json
 import re
 from collections.abc import Collection, Iterator
@@ -11,37 +10,35 @@ from typing import Any
 from ..errors import InputError
 from .tables import Record, Table, column_key, read_csv
 
-MAX_FILE_BYTES = 500_000_000
-CONVERTERS = {".parquet": "read_parquet", ".xml": "read_xml"}
-
-
-def read_bytes(path: Path) -> bytes:
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES // 10**6} MB")
-    return path.read_bytes()
+MAX_FILE_BYTES, MAX_ROWS = 50_000_000, 500_000  # docs/data.md gives the memory that these need
+CONVERTERS = {".parquet": "read_parquet(FILE)", ".xml": 'read_xml(FILE, xpath=".//Problem")'}
 
 
 def read_table(path: Path, encoding: str, columns: Collection[str]) -> Table:
     """The file's ending gives its format. `columns` are the keys by which a header is known."""
     ending = path.suffix.lower()
     if ending in CONVERTERS:
-        convert = f'pandas.{CONVERTERS[ending]}(FILE).to_json("rows.json", orient="records")'
+        convert = f'pandas.{CONVERTERS[ending]}.to_json("rows.json", orient="records")'
         raise InputError(f"{path}: convert it to JSON first, as with {convert}")
     if ending not in (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".txt"):
         raise InputError(f"{path}: the name must end in .jsonl, .json, .csv, .tsv or .txt")
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES // 10**6} MB: split it")
     text = _decode(path, encoding)
+    if max(text.count("\n"), text.count('{"')) > MAX_ROWS:
+        raise InputError(f"{path} is over the limit of {MAX_ROWS:,} lines or objects: split it")
     if "json" in ending:
         return _json(path, text), ""
     first_cells = text.partition("\n")[0].split("\t")  # Excel saves TSV as .txt
     if ending != ".txt" or (first_cells[1:] and set(map(column_key, first_cells)) & set(columns)):
         return read_csv(path, text, columns)
-    return _lines(text), ""
+    return (Record(f"line {n}", {"text": line}) for n, line in enumerate(text.split("\n"), 1)), ""
 
 
 def _decode(path: Path, encoding: str) -> str:
     wrong = InputError(f"{path} is not {encoding} text: name its encoding with --encoding")
     try:
-        text = io.TextIOWrapper(io.BytesIO(read_bytes(path)), encoding).read()
+        text = path.read_text(encoding)
     except LookupError:
         raise InputError(f"--encoding {encoding} is not a known text encoding") from None
     except UnicodeError:
@@ -49,11 +46,6 @@ def _decode(path: Path, encoding: str) -> str:
     if "\0" in text:  # UTF-16 without its mark decodes as UTF-8, into text with NULs
         raise wrong
     return text.removeprefix("\ufeff")
-
-
-def _lines(text: str) -> Iterator[Record]:
-    for number, line in enumerate(text.split("\n"), start=1):
-        yield Record(f"line {number}", {"text": line})
 
 
 def _json(path: Path, text: str) -> Iterator[Record]:

@@ -1,6 +1,7 @@
 """Which column holds what. A new layout is a new name in ROLES."""
 
 import re
+from decimal import Decimal
 from functools import cache
 from typing import Any
 
@@ -16,10 +17,11 @@ ROLES = {  # of two names that a file has, the earlier counts
     "after": "input",  # its second half
     "messages": "messages conversations",
     "text": "text",
-    "numbers": "numbers",  # for number0, number1...
+    "numbers": "numbers",  # for number0, number1... or N_00, N_01...
     "options": "options choices b",  # or columns A, B, C
     "answer": "answer expected reward_model.ground_truth",
     "finish": "finish",  # marks a file of our own replies, whose `answer` is no key
+    "metadata": "metadata source_dataset reward_model",  # beside it, a null is no refusal
     "completion": "completion output",
     "kind": "kind",
     "info": "info",
@@ -32,8 +34,8 @@ class Columns:
     """Finds the part that each cell of a record plays."""
 
     def __init__(self, prompt_column: str, answer_column: str) -> None:
-        self.prompt_column, replaced = prompt_column, []
-        replaced += ["prompt", "messages", "text"] if prompt_column else []
+        self.prompt_column = prompt_column
+        replaced = ["prompt", "messages", "text"] if prompt_column else []
         replaced += ["answer", "finish"] if answer_column else []
         self.roles = {key: role for key, role in ROLE_OF.items() if role not in replaced}
         named = {"prompt": prompt_column, "answer": answer_column}
@@ -43,57 +45,61 @@ class Columns:
         self.layout = cache(self._layout)
 
     def listed(self) -> str:
-        return f"the columns are {', '.join(map(repr, self.seen))[:300]}"
+        return f"The columns are {', '.join(map(repr, self.seen))[:300]}"
 
     def describe(self) -> str:
         used = ", ".join(f"{name!r} as {role}" for role, name in self.used.items())
         answered = self.used.keys() & {"answer", "completion", "messages"}
         if answered or len(self.seen) == len(self.used):
             return f"Columns: {used}."
-        return f"Columns: {used}. Name one of answers with --answer-column: {self.listed()}."
+        return f"Columns: {used}. Name one of answers with --answer-column. {self.listed()}."
 
     def _layout(self, names: tuple[str, ...]) -> dict[str, str]:
         """Each role's column, among these."""
         self.seen |= dict.fromkeys(names)
         known = {column_key(name): name for name in names if column_key(name) in self.roles}
         if len(known) < sum(column_key(name) in self.roles for name in names):
-            raise InputError(f"two columns have the same name: {self.listed()}")
+            raise InputError("two columns of the same name")
         if known.keys() >= {"prompt", "question"}:
-            raise InputError("there is both a prompt and a question: choose with --prompt-column")
+            raise InputError("both a prompt and a question: choose with --prompt-column")
         if self.roles.get("finish") and {"finish", "calls"} <= set(names):
             known.pop("answer", None)
         layout = {role: known[key] for key, role in reversed(self.roles.items()) if key in known}
         if not (sources := [role for role in SOURCES if role in layout]):
             wanted = self.prompt_column or "prompt, question or text"
-            hint = "Name the questions' column with --prompt-column"
-            raise InputError(f"no column called {wanted}; {self.listed()}. {hint}")
+            raise InputError(f"no column called {wanted}: name another with --prompt-column")
         # A prompt beside an instruction is what that acts on, or else holds it and its input.
         asked, spelt = column_key(layout[sources[0]]), {column_key(name): name for name in names}
         if made := asked != "instruction" and "instruction" in spelt:
             layout.setdefault("before", spelt["instruction"])
+        if asked == "question" and "text" in spelt:
+            layout.setdefault("before", spelt["text"])
         unused = {"finish", "after" if made else "", "text"} - {sources[0]}
         layout = {role: layout[role] for role in ROLES if role in layout.keys() - unused}
         self.used |= layout
         return layout
 
-    def example(self, record: Record) -> tuple[Example, Any]:
-        """A record's example, and the cell that its answer came from."""
-        found = flatten(record.cells)
-        cells = {role: found[name] for role, name in self.layout(tuple(found)).items()}
-        prompt, completion, unasked = _question(cells)
-        cell, ungraded = _key(cells)
-        answer = None if cell is None else as_text(cell)
+    def example(self, record: Record) -> tuple[Example, bool]:
+        """A record's example, and whether its answer is a JSON number, which is beyond doubt."""
+        try:
+            found = flatten(record.cells)
+            cells = {role: found[name] for role, name in self.layout(tuple(found)).items()}
+            (prompt, completion), (cell, fault) = _question(cells), _key(cells)
+            answer = None if cell is None else as_text(cell)
+            kind, info = as_text(cells.get("kind")) or "all", as_info(cells.get("info"))
+        except InputError as error:
+            return Example("", place=record.place, fault=str(error)), False
         if answer and "####" in answer:  # GSM8K's answers are worked replies
             completion = completion or answer
         elif "answer" not in cells:
             answer = completion and key_in(completion)
-        kind, is_text = as_text(cells.get("kind")) or "all", "text" in cells and not completion
-        example = Example(prompt, answer, completion, kind, is_text, record.place)
-        return example._replace(info=as_info(cells.get("info")), fault=unasked or ungraded), cell
+        is_text = "text" in cells and not completion
+        example = Example(prompt, answer, completion, kind, is_text, record.place, info, fault)
+        return example, isinstance(cell, Decimal)
 
 
-def _question(cells: dict[str, Any]) -> tuple[str, str, str]:
-    """The whole question and its completion; or else nothing, and why."""
+def _question(cells: dict[str, Any]) -> tuple[str, str]:
+    """The whole question and its completion."""
     source = next(role for role in SOURCES if role in cells)
     prompt, completion = cells[source], cells.get("completion")
     if source == "prompt" and isinstance(cells.get("messages"), list) and not completion:
@@ -104,14 +110,14 @@ def _question(cells: dict[str, Any]) -> tuple[str, str, str]:
         replies = completion if isinstance(completion, list) else []
         prompt, completion = chat(prompt + replies, completion)
         if prompt is None:
-            return "", "", "a chat that is not one question and its reply"
+            raise InputError("a chat that is not one question and its reply")
     if prompt := as_text(prompt):
         before, after = as_text(cells.get("before")), as_text(cells.get("after"))
+        if prompt != before and prompt in before and " " in prompt:  # it may hold the answer too
+            raise InputError("a passage that repeats its question: remove one of the two columns")
         halves = "" if before in prompt else before, prompt, "" if source == "after" else after
         prompt = with_numbers(" ".join(filter(None, halves)), cells.get("numbers"))
-    if prompt is None:
-        return "", "", "a placeholder, such as number0, that no Numbers column fills"
-    return prompt, as_text(completion), ""
+    return prompt, as_text(completion)
 
 
 def _key(cells: dict[str, Any]) -> tuple[Any, str]:
@@ -119,8 +125,8 @@ def _key(cells: dict[str, Any]) -> tuple[Any, str]:
     cell = cells.get("answer", "")
     if isinstance(cell, list):
         return (cell[0], "") if len(cell) == 1 else ("", "a list of answers")
-    if isinstance(cell, float):  # JSON's own numbers are exact, so this is NaN or Infinity
-        return "", ""
+    if isinstance(cell, float) or (cell is None and "metadata" in cells):
+        return "", ""  # JSON's own numbers are exact, so a float is NaN or Infinity
     options = cells.get("options")
     by_place = isinstance(options, list) and str(cell) not in map(str, options)
     if options and (by_place or re.fullmatch(r"\W?[A-Ja-j]\W?", str(cell))):

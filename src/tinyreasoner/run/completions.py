@@ -9,10 +9,29 @@ from ..errors import InputError
 from ..example import Example
 from ..tasks import check_answer, task_named, tools_for
 from ..tasks.refusals import apologies
+from ..tasks.reply import BadDraw, Reply
 from ..tokenizer import ANSWER_MARKER
 
 STOP = re.escape("[CAPABILITY_STOP]")
 CALL = re.compile(rf"\[(SYMPY|DEFINE|TOOL_\d)\](.*?){STOP}(.*?){STOP}", re.DOTALL)
+NOTE = re.compile(r"<<([^<>=]*)=[^<>]*>>")
+
+
+def mended(rows: list[Example]) -> list[Example]:
+    """A file's rows, ready to imitate. Where some have notes for a calculator, all working must."""
+    if any(NOTE.search(row.completion) for row in rows):
+        rows = [with_calls(row) if re.search("<<|####", row.completion) else row for row in rows]
+    return list(map(with_marker, rows))
+
+
+def with_calls(row: Example) -> Example:
+    """Each of GSM8K's `<<48/2=24>>` as a real call. The prose goes: there is no room for it."""
+    reply = Reply()
+    with contextlib.suppress(BadDraw):
+        results = [reply.call("SYMPY", payload) for payload in NOTE.findall(row.completion)]
+        if results and check_answer(results[-1], row.answer or ""):
+            return row._replace(completion=reply.answer(row.prompt, results[-1]).completion)
+    return row._replace(prompt="", fault="calls that do not reach its answer")
 
 
 def with_marker(row: Example) -> Example:
@@ -22,7 +41,7 @@ def with_marker(row: Example) -> Example:
         return row
     calls, stop, words = reply.rpartition("[CAPABILITY_STOP]")
     # A bare value gives way to the answer. Working stays, without GSM8K's notes for a calculator.
-    working = re.sub("<<[^<>]*>>", "", words.rpartition("####")[0] if "####" in words else words)
+    working = NOTE.sub("", words.rpartition("####")[0] if "####" in words else words)
     working = "" if key_in(words) and not re.search("####|boxed", words) else working.strip()
     ending = f"{working} {ANSWER_MARKER} {row.answer}".lstrip()
     return row._replace(completion=calls + stop + ending)

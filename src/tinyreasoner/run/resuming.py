@@ -4,7 +4,6 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
-from ..datafiles.formats import read_bytes
 from ..errors import InputError
 from ..model import checkpoint
 from . import distributed
@@ -96,4 +95,9 @@ def refuse_changes(folder: Path, stored: dict[str, Any], now: dict[str, Any]) ->
 
 
 def checksum(*paths: Path) -> str:
-    return hashlib.sha256(b"".join(map(read_bytes, paths))).hexdigest()[:12]
+    digest = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as file:
+            while piece := file.read(1 << 20):
+                digest.update(piece)
+    return digest.hexdigest()[:12]

@@ -35,6 +35,16 @@ def check_answer(given: str | None, expected: str, exact: bool = False) -> bool:
     return False
 
 
+def order_may_matter(question: str, key: str) -> bool:
+    """We take any list for roots, in any order. That is safe only where there is one unknown."""
+    parts = key.split(", ")
+    if len(set(parts)) == 1 or not check_answer(", ".join(reversed(parts)), key):
+        return False
+    unknowns = set(re.findall(r"(?<![A-Za-z'])[b-z](?![A-Za-z(])", question))
+    is_algebra = re.search(r"\d[a-z]\b|\b[a-z] ?(?:[-+*^=]|squared)", question)
+    return len(unknowns) > 1 or not is_algebra or bool(re.search("(?i)sort|order", question))
+
+
 def _parts(text: str) -> list[str]:
     """Split at commas, but not those of 1,000."""
     return [
