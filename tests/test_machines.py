@@ -5,8 +5,10 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 from tinyreasoner import InputError, load
+from tinyreasoner.errors import one_line_errors
 from tinyreasoner.run.settings import CommonSettings
 
 import pytest
@@ -69,6 +71,40 @@ def test_a_gpu_that_does_not_work_is_passed_over(monkeypatch, capsys):
     assert "CPU" in line and "too old" in line
     with pytest.raises(InputError, match="too old.*--device cpu"):
         CommonSettings(device="cuda").set_up()
+
+
+def test_each_process_tries_only_its_own_gpu(monkeypatch):
+    tried = []
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr("tinyreasoner.run.devices._why_unusable", tried.append)
+    for name, value in {"WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2", "LOCAL_RANK": "1"}.items():
+        monkeypatch.setenv(name, value)
+    assert [CommonSettings().set_up()] == tried == [torch.device("cuda:1")]
+
+
+def test_lack_of_memory_is_one_line():
+    for allocate in (bytearray, torch.empty):
+        with pytest.raises(SystemExit, match="out of memory"), one_line_errors():
+            allocate(2**60)
+
+
+def test_a_checkpoint_that_another_program_holds_does_not_end_the_run(
+    tmp_path, monkeypatch, capsys
+):
+    replace, refusals = Path.replace, []
+
+    def held_open(partial, path):
+        log = tmp_path / "metrics.jsonl"
+        if log.exists() and len(refusals) < 25:  # through one whole save, and into the next
+            refusals.append(path)
+            raise PermissionError(13, "Access is denied")
+        return replace(partial, path)
+
+    monkeypatch.setattr(Path, "replace", held_open)
+    monkeypatch.setattr(time, "sleep", lambda _: None)
+    run_main(*TINY, "--steps", 2, "--save-every", 1, "--out", tmp_path)
+    said = capsys.readouterr().err
+    assert "step 1 is not saved" in said and "step 2 is not" not in said and "saved step 2" in said
 
 
 def test_a_checkpoint_with_a_hole_in_it_is_refused(tmp_path):

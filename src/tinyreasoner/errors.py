@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import signal
 import sys
 import threading
@@ -10,6 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from .paths import PACKAGE
+
+NO_MEMORY = "allocate memory|not enough memory|out of memory|bad_alloc"
 
 
 class InputError(ValueError):
@@ -26,7 +29,7 @@ def blaming(culprit: str, expected: type[Exception] = InputError) -> Iterator[No
     """Wraps a call of the user's own code, such as a reward, to say which failed and where."""
     try:
         yield
-    except (InputError, expected):
+    except (InputError, MemoryError, expected):
         raise
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
@@ -35,6 +38,15 @@ def blaming(culprit: str, expected: type[Exception] = InputError) -> Iterator[No
         place = f" ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else ""
         cause = " ".join(f"{type(error).__name__}: {error}".split())
         raise InputError(f"{culprit} raised {cause}{place}") from error
+
+
+@contextmanager
+def naming(path: os.PathLike) -> Iterator[None]:
+    """A full disk's error does not say which file was being written."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
 
 
 @contextmanager
@@ -65,5 +77,10 @@ def one_line_errors() -> Iterator[None]:
         sys.exit(1)
     except (InputError, OSError) as error:
         sys.exit(f"error: {printable(str(error))}")
+    except (MemoryError, RuntimeError) as error:  # torch's allocators raise the second
+        if isinstance(error, RuntimeError) and not re.search(NO_MEMORY, str(error)):
+            raise
+        traceback.clear_frames(error.__traceback__)  # or there may be no room to say so
+        sys.exit("error: out of memory: try a smaller model, batch, --count or file")
     except KeyboardInterrupt:
         sys.exit(130)

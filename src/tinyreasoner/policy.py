@@ -113,7 +113,8 @@ def hidden_states(model: TinyReasonerModel, transcript: Rollout | str) -> Tensor
     for at, embedded in enumerate(embed(model, ids[None].to(model.device), all_question=True)[0]):
         if at in noise:
             h, c = h + noise[at][:, 0], c + noise[at][:, 1]
-        _, (h, c) = model.lstm(embedded[None], (h, c))
+        with torch.backends.cudnn.flags(enabled=False):  # cuDNN would round to TF32
+            _, (h, c) = model.lstm(embedded[None], (h, c))
         outputs[:, at] = h
     return outputs
 

@@ -16,6 +16,8 @@
 
 typedef long long Index;
 constexpr int GATES = 4 * WIDTH;
+// As many loads as the registers can take. It has a name because nvcc expands no macro in a #pragma.
+constexpr int IN_FLIGHT = ROWS < 4 ? 16 : WIDTH <= 192 ? 8 : 4;
 
 __device__ inline float sigmoid(float x) { return 1.0f / (1.0f + expf(-x)); }
 
@@ -24,7 +26,7 @@ __device__ inline float sigmoid(float x) { return 1.0f / (1.0f + expf(-x)); }
 __device__ inline void multiply(const float* __restrict__ matrix, const float* vectors, int stride,
                                 float* sums) {
     for (int r = 0; r < ROWS; r++) sums[r] = 0.0f;
-#pragma unroll(ROWS < 4 ? 16 : WIDTH <= 192 ? 8 : 4)  // as many loads in flight as the registers can take
+#pragma unroll(IN_FLIGHT)
     for (int k = 0; k < WIDTH; k++) {
         const float weight = matrix[k * GATES + threadIdx.x];
         for (int r = 0; r < ROWS; r++) sums[r] += weight * vectors[r * stride + k];

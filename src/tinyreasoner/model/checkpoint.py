@@ -1,7 +1,9 @@
 """Checkpoints: a plain dict of format version, model settings, vocabulary and weights."""
 
+import contextlib
 import io
 import os
+import time
 import warnings
 import zipfile
 from pathlib import Path
@@ -9,7 +11,7 @@ from typing import Any
 
 import torch
 
-from ..errors import InputError
+from ..errors import InputError, naming
 from ..paths import SHIPPED_MODEL
 from ..tokenizer import CharTokenizer
 from .network import TinyReasonerModel
@@ -37,13 +39,17 @@ def write_atomically(path: Path, contents: bytes) -> None:
     """Whenever this is killed, and however full the disk, `path` is the old file or the new."""
     partial = path.with_name(path.name + ".partial")
     try:
-        with partial.open("wb") as file:
-            file.write(contents)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from error  # name the file
+        with naming(path):
+            with partial.open("wb") as file:
+                file.write(contents)
+                file.flush()
+                os.fsync(file.fileno())
+            for _ in range(20):  # Windows refuses for as long as a reader or a scanner has it open
+                with contextlib.suppress(PermissionError):
+                    partial.replace(path)
+                    return
+                time.sleep(0.1)
+            partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
 

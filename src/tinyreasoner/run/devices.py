@@ -1,5 +1,6 @@
 """Which device a script runs on."""
 
+import os
 import sys
 import warnings
 
@@ -15,9 +16,15 @@ def find_device(name: str) -> torch.device:
     if name not in ["auto", *present]:
         raise InputError(f"--device {name} is not here; there is {', '.join(present)}")
     device = torch.device(present[0] if name == "auto" else name)
+    if shared := device.type == "cuda" and int(os.environ.get("WORLD_SIZE", 1)) > 1:  # torchrun
+        if int(os.environ["LOCAL_WORLD_SIZE"]) > len(gpus):
+            raise InputError("each process needs its own GPU: start fewer, or use --device cpu")
+        device = torch.device(
+            "cuda", int(os.environ["LOCAL_RANK"])
+        )  # another's may be closed to us
     if device.type == "cpu" or not (cause := _why_unusable(device)):
         return device
-    if name != "auto":
+    if name != "auto" or shared:  # the other processes would not follow us to the CPU
         raise InputError(f"--device {name} does not work ({cause}): try --device cpu")
     print(f"using the CPU, since the GPU does not work ({cause})", file=sys.stderr)
     return torch.device("cpu")
@@ -28,6 +35,8 @@ def _why_unusable(gpu: torch.device) -> str | None:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # the error says it again
+            if gpu.index is not None:
+                torch.cuda.set_device(gpu)
             layer = torch.nn.LSTM(1, 1, device="meta").to_empty(device=gpu)
             layer(torch.zeros(1, 1, device=gpu))[0].cpu()
     except (RuntimeError, AssertionError, torch.cuda.DeferredCudaCallError) as error:

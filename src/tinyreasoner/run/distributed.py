@@ -10,17 +10,10 @@ import torch
 import torch.distributed as dist
 from torch import Tensor, nn
 
-from ..errors import InputError
-
 
 def join(device: torch.device) -> torch.device:
     """Meet the other ranks, if torchrun started us, and return this rank's device."""
     if int(os.environ.get("WORLD_SIZE", 1)) > 1:
-        if device.type == "cuda":
-            if int(os.environ["LOCAL_WORLD_SIZE"]) > torch.cuda.device_count():
-                raise InputError("each process needs its own GPU: start fewer, or use --device cpu")
-            device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
-            torch.cuda.set_device(device)
         dist.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
     return device
 

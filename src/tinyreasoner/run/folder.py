@@ -30,7 +30,7 @@ import torch
 from filelock import FileLock, Timeout
 from tqdm import tqdm
 
-from ..errors import InputError
+from ..errors import InputError, naming
 from ..kernels.trust import what_ran
 from ..model import TinyReasonerModel, checkpoint
 from ..paths import ROOT, SHIPPED_MODEL
@@ -42,6 +42,7 @@ from .settings import flag, option
 
 LOGS = "metrics.jsonl", "evaluations.jsonl", "replies.jsonl"
 FILES = "resume.pt", "model.pt", "config.json", *LOGS
+MADE_FROM_A_RUN = "report.html", "result.json", "flipped.json"
 TIED_STEPS_TO_WARN = 20
 RATES = {"muon": 2e-3, "adam": 5e-4}  # for RL
 
@@ -142,7 +143,10 @@ class Run:
 
     def save_if_due(self) -> None:
         if self.step % self.settings.save_every == 0:
-            self._save()
+            try:
+                self._save()
+            except PermissionError as error:  # on Windows, while another program has the file open
+                self.say(f"step {self.step} is not saved, but the run goes on: {error}")
 
     def save_and_exit_if_stopped(self) -> None:
         """The end of a run. One that was stopped early leaves with its signal's status."""
@@ -184,7 +188,7 @@ class Run:
 
     def append(self, log: str, line: dict[str, Any]) -> None:
         if self.writes:
-            with (self.folder / log).open("a", encoding="utf-8") as file:
+            with naming(path := self.folder / log), path.open("a", encoding="utf-8") as file:
                 print(json.dumps({"step": self.step} | line), file=file)
 
     def say(self, message: str) -> None:
@@ -198,8 +202,7 @@ class Run:
             self.say(
                 f"warning: every group has been tied for {self.tied_steps} steps, so nothing is "
                 "being learnt. If the reward is near 1, try harder questions. If not, try more SFT "
-                "on such questions, a higher --group-size, or in RL --temperature or --noise-std. "
-                "If replies run out of room, raise --max-len."
+                "on such questions, a higher --group-size, or in RL --temperature or --noise-std."
             )
 
     def _refuse_to_replace(self) -> None:
@@ -217,6 +220,8 @@ class Run:
                 f"another run is writing to {self.folder}: choose a new --out"
             ) from None
         self._refuse_to_replace()  # another may have come and gone since we looked
+        for name in MADE_FROM_A_RUN if self.settings.overwrite else ():
+            (self.folder / name).unlink(missing_ok=True)
         self._save()
         for path in self._logs():  # steps after the checkpoint will be done, and logged, again
             with path.open("rb+") as file:
@@ -236,7 +241,7 @@ class Run:
             for path in self._logs():
                 with path.open("ab") as file:
                     os.fsync(file.fileno())  # a log is never behind the checkpoint
-            parts = {name: part.state_dict() for name, part in self.parts.items()}
+            parts = {name: _on_cpu(part.state_dict()) for name, part in self.parts.items()}
             training = {
                 "step": self.step,
                 "identity": self.identity,
@@ -263,6 +268,13 @@ class Run:
             f"{what} is not finite at step {self.step}; {self.folder} keeps the last good "
             "checkpoint. Try a lower --learning-rate"
         )
+
+
+def _on_cpu(state: Any) -> Any:
+    """So that a plain `torch.load` opens it on a machine with no GPU."""
+    if isinstance(state, dict):
+        return {key: _on_cpu(value) for key, value in state.items()}
+    return state.cpu() if isinstance(state, torch.Tensor) else state
 
 
 def source_version() -> dict[str, Any]:
