@@ -1,11 +1,12 @@
 """Measure checkpoints' accuracy by kind of question, with greedy decoding and no noise.
 
-python evaluate.py --wordings held-out
+python evaluate.py
 python evaluate.py --checkpoint runs/grpo/model.pt --data questions.csv
 python evaluate.py --checkpoint runs/sft/model.pt runs/grpo/model.pt --tasks operations --pass-at 8
 """
 
 import json
+import random
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,10 +14,11 @@ from pathlib import Path
 from typing import Any
 
 from tinyreasoner import Example, InputError, Rollout, Sampler, evaluation, load
+from tinyreasoner.model.checkpoint import write_atomically
 from tinyreasoner.paths import SHIPPED_MODEL
 from tinyreasoner.rewards import REWARDS, measure, score
 from tinyreasoner.run import scores
-from tinyreasoner.run.batches import QuestionSettings, questions_to_score
+from tinyreasoner.run.batches import WORDINGS, QuestionSettings, questions_to_score
 from tinyreasoner.run.command_line import run_command
 from tinyreasoner.run.settings import flag, option
 
@@ -31,7 +33,8 @@ class Settings(QuestionSettings):
     MAIN = "checkpoint tasks wordings data count"
 
     checkpoint: tuple[str, ...] = option((), "models to set side by side, if not the shipped one")
-    count: int = option(1000, "without --data, how many new questions to generate", low=1)
+    wordings: str = option("", "without --data, if not held-out ones", choices=("", *WORDINGS))
+    count: int | None = option(None, "questions (default: 1000, or all of --data)", 1, 100_000)
     json: bool = option(False, "print one JSON object instead of a table", topic="the report")
     rows: str = option("", "a JSONL file to write: each question, reply, calls and verdict")
     reward: str = option("right", "another reward to give the mean of: --extend adds them")
@@ -40,6 +43,10 @@ class Settings(QuestionSettings):
     pass_at: int = option(0, "also give pass@k, for k up to this", high=1024, topic="pass@k")
     temperature: float = option(1.0, "of its samples", high=100)
     noise_std: float = option(0.0, "of the hidden-state noise in its samples")
+
+    def __post_init__(self) -> None:
+        self.wordings = self.wordings or ("all" if self.data else "held-out")
+        super().__post_init__()
 
     @classmethod
     def from_flags(cls, given: dict[str, Any]) -> "Settings":
@@ -55,7 +62,10 @@ class Settings(QuestionSettings):
 def main(settings: Settings) -> None:
     device, paths = settings.set_up(), settings.checkpoint or [str(SHIPPED_MODEL)]
     samplers = [Sampler(*load(path), device) for path in paths]
-    examples, left_out = questions_to_score(settings, settings.count)
+    examples, left_out = questions_to_score(settings, settings.count or 1000)
+    if settings.count and settings.count < len(examples):  # a file's first rows may be of one kind
+        left_out["no place in --count"] = len(examples) - settings.count
+        examples = random.Random(settings.seed).sample(examples, settings.count)
     if settings.rows:
         claim(Path(settings.rows), Path(settings.data))
 
@@ -75,6 +85,7 @@ def main(settings: Settings) -> None:
 
         label = {"checkpoint": path or SHIPPED_MODEL.name} if len(paths) > 1 else {}
         report = label | evaluation.summarize(examples, verdicts)
+        report["questions"] = settings.data or WORDINGS[settings.wordings]
         report["sure"], report["left_out"] = evaluation.honesty(replies, verdicts), left_out
         report["out_of_room"] = sum(r.finish == "max_len" and not r.looped for r in replies)
         earned = {"reward": float(score(replies, settings.reward).mean())}
@@ -89,11 +100,11 @@ def main(settings: Settings) -> None:
             rows += (row_of(*pair, label) for pair in zip(replies, verdicts))
     bar.close()
 
-    if settings.rows:
-        lines = (json.dumps(row, default=repr) + "\n" for row in rows)
-        Path(settings.rows).write_text("".join(lines), encoding="utf-8")
     whole = {"checkpoints": reports} if len(reports) > 1 else reports[0]
     print(json.dumps(whole) if settings.json else scores.table(reports))
+    if settings.rows:
+        lines = (json.dumps(row, default=repr) + "\n" for row in rows)
+        write_atomically(Path(settings.rows).resolve(), "".join(lines).encode())
 
 
 def sample(
@@ -107,7 +118,7 @@ def sample(
         groups = evaluation.answer_all(sampler, piece, k, bar.update, **settings.sampling())
         rights += [int(score(group).sum()) for group in groups]
     how = {"k": k, "temperature": settings.temperature, "noise_std": settings.noise_std}
-    passed = evaluation.accuracy([right > 0 for right in rights])
+    passed = evaluation.accuracy([right > 0 for right in rights], examples)
     return how | passed | {"by_k": evaluation.pass_at(rights, k)}
 
 
@@ -120,6 +131,8 @@ def row_of(reply: Rollout, verdict: bool, label: dict[str, str]) -> dict[str, An
 
 def claim(rows: Path, data: Path) -> None:
     """Fail now, if at all. Only an earlier file of --rows may be replaced."""
+    if rows.exists() and not rows.is_file():
+        raise InputError(f"--rows must name an ordinary file, and {rows} is not one")
     if rows.is_file() and rows.stat().st_size:
         with rows.open("rb") as file:
             ours = re.match(rb'\{"prompt": .*"expected": .*"correct": ', file.readline(10**6))

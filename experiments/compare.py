@@ -2,7 +2,7 @@
 
     python experiments/compare.py --command "train_grpo.py --tasks operations --steps 40" \\
         --variant "quiet=--noise-std 0" --variant "noisy=--noise-std 0.1" \\
-        --evaluate "--tasks operations --wordings held-out"
+        --evaluate "--tasks operations"
 
 Finished runs are skipped, and stopped ones resumed. To compare runs that exist, name their folders:
 

@@ -71,11 +71,14 @@ def study(task: str, arguments: argparse.Namespace) -> dict[str, list[dict]]:
     stages = {"after SFT": starts, "after GRPO": ends}
     if task == "signs":
         flipped = test + extending("flipped_signs.py")
-        stages["with the sign flipped"] = [job._replace(evaluate=flipped) for job in ends]
-    return {
-        stage: list(map(results.record, run_all({stage: jobs}, arguments)[stage]))
-        for stage, jobs in stages.items()
-    }
+        stages["with the sign flipped"] = [
+            job._replace(evaluate=flipped, result="flipped.json") for job in ends
+        ]
+    records = {}
+    for stage, jobs in stages.items():
+        run_all({stage: jobs}, arguments)
+        records[stage] = [results.record(job.folder, job.result) for job in jobs]
+    return records
 
 
 def main() -> None:

@@ -13,9 +13,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from tinyreasoner import InputError, Rollout, Sampler, TinyReasonerModel, evaluation, load
+from tinyreasoner.datafiles import keep_usable
 from tinyreasoner.model.lora import with_reference
 from tinyreasoner.rewards import measure
-from tinyreasoner.run.batches import Batches, pick
+from tinyreasoner.run.batches import Batches, among, pick
 from tinyreasoner.run.command_line import run_command
 from tinyreasoner.run.display import render
 from tinyreasoner.run.folder import Run
@@ -71,7 +72,17 @@ def main(settings: Settings) -> None:
         reference.load_state_dict(run.saved[name])
 
     stored, held_out = (read(path, settings) for path in (settings.data, settings.eval_data))
-    progress = Progress(run, model, replace(settings, eval_data="") if held_out else settings)
+    trained_on = [reply.example for reply in flatten(stored)]
+    if held_out and stored:
+        seen = among(trained_on)
+        held_out, _ = keep_usable(
+            settings.eval_data,
+            held_out,
+            lambda row: seen(row[0].example),
+            lambda row: row[0].example,
+        )
+    watched = replace(settings, eval_data="") if held_out else settings
+    progress = Progress(run, model, watched, trained_on)
     if settings.precompute:
         if not stored:
             raise InputError("--precompute needs a file of preferences as --data")

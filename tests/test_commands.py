@@ -2,9 +2,10 @@ import json
 from itertools import combinations
 
 import evaluate
-from tinyreasoner import Sampler
+from tinyreasoner import Example, Sampler
 from tinyreasoner.evaluation import accuracy, honesty, pass_at
 from tinyreasoner.run import display
+from tinyreasoner.run.display import unfinished
 
 import pytest
 import torch
@@ -173,6 +174,23 @@ def test_the_shipped_model_does_not_send_a_failed_call_again(phrase, shipped):
     prefix = f"[DEFINE]{phrase}[CAPABILITY_STOP]"
     (reply,) = shipped.generate([f"What is {phrase}?"], temperature=0, prefix=prefix)
     assert len(reply.calls) == 1 and reply.refused
+
+
+def test_draws_of_one_wording_count_for_less():
+    examples = [Example(str(n), wording=str(n // 100)) for n in range(1000)]
+    by_wording, by_chance = [n < 700 for n in range(1000)], [n % 100 < 70 for n in range(1000)]
+    low, high = accuracy(by_wording, examples)["interval"]
+    assert low < 0.45 and high > 0.85  # seven of ten wordings
+    low, high = accuracy(by_wording, [Example(e.prompt) for e in examples])["interval"]
+    assert 0.66 < low < high < 0.74
+    by_chance[0] = False
+    low, high = accuracy(by_chance, examples)["interval"]
+    assert 0.66 < low < high < 0.74
+
+
+def test_only_a_reply_that_was_getting_somewhere_is_told_to_take_more_room(scripted):
+    assert "--max-len" in unfinished(scripted("q", "The quick brown fox jumps", max_len=20))
+    assert unfinished(scripted("q", "2*" * 50, max_len=90)) == "(stuck in a loop)"
 
 
 def test_wilson_interval():

@@ -96,7 +96,8 @@ def test_a_paired_interval_is_students():
 
 
 def test_the_interval_narrows_with_more_seeds():
-    assert results.interval([1, 2, 9]) == (1, 9)
+    assert results.spread([1, 2, 3, 4, 9]) == ["3.0", "1.0 to 9.0", "needs 6 seeds"]
+    assert results.interval(range(1, 7)) == (1, 6) and results.interval(range(1, 11)) == (2, 9)
     low, high = results.interval([1, 2, 9] * 20)
     assert low == high == 2
 
@@ -160,6 +161,23 @@ def test_edited_code_is_noticed(tmp_path, monkeypatch):
     (tmp_path / "train_sft.py").write_text("# edited", encoding="utf-8")
     with pytest.raises(InputError, match="train_sft.py has changed"):
         jobs._is_finished(job, code)
+
+
+def test_a_finished_run_needs_no_resume_file_and_a_control_leaves_its_score(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "argv", [])
+    job = jobs.Job(
+        tmp_path, TRAIN.split(), ["--count", "2", "--max-len", "60", "--wordings", "basic"]
+    )
+    jobs._run(job, "code", threads=1)
+    (tmp_path / "resume.pt").unlink()
+    control = job._replace(evaluate=[*job.evaluate, "--no-tools"], result="control.json")
+    assert jobs._is_finished(job, "code") and not jobs._is_finished(control, "code")
+    jobs._run(control, "code", threads=1)
+    assert jobs._is_finished(job, "code") and jobs._is_finished(control, "code")
+
+    (tmp_path / "report.html").touch()
+    run_main(*TRAIN.split(), "--out", tmp_path, "--overwrite")
+    assert not (tmp_path / "report.html").exists() and not results.record(tmp_path)
 
 
 def test_a_curve_bridges_steps_that_did_not_measure(tmp_path):

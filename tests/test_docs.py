@@ -50,8 +50,8 @@ def commands(page):
 def test_commands_run(page, tmp_path, monkeypatch, no_pool):
     for folder in ("models", "data/examples", "data/evaluation", "examples"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
-    if page.parent.name == "docs":  # these pages build on the README's first command
-        for run in ("sft", "quick/sft", "quick/grpo", "signs/sft", "signs/grpo"):
+    if page.parent.name == "docs":  # these pages build on ./run.sh, so they get only what it makes
+        for run in ("quick/sft", "quick/grpo", "signs/sft", "signs/grpo"):
             (tmp_path / "runs" / run).mkdir(parents=True)
             shutil.copy(ROOT / "models/sft_model.pt", tmp_path / "runs" / run / "model.pt")
     monkeypatch.chdir(tmp_path)
@@ -104,6 +104,13 @@ def test_the_notebook_installs_the_project_beside_a_clone_of_it(tmp_path):
     fake_pip = "import subprocess, sys; subprocess.run = lambda words, **_: sys.exit(words[2])\n"
     bare_python = [sys.executable, "-E", "-S", "-c", fake_pip + CODE_CELLS[0]]
     assert subprocess.run(bare_python, cwd=tmp_path, capture_output=True).stderr.strip() == b"pip"
+
+
+def test_the_notebook_says_what_to_do_when_pip_fails(tmp_path):
+    bare_python = [sys.executable, "-E", "-S", "-c", CODE_CELLS[0]]  # which has no pip
+    assert (
+        b"Set PROJECT to" in subprocess.run(bare_python, cwd=tmp_path, capture_output=True).stderr
+    )
 
 
 def test_the_example_files_read():

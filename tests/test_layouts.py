@@ -38,6 +38,16 @@ PARTS = [{"type": "text", "text": text} for text in (FACTS, ASKED)]
     [
         ({"Body": FACTS, "Question": ASKED, "Equation": "8+9", "Answer": 17.0}, "question", ""),
         ({"context": FACTS, "question": WHOLE, "answer": "17 (figs)"}, "question", ""),
+        ({"text": FACTS, "question": ASKED, "answer": 17}, "question", ""),
+        (
+            {
+                "Question": WHOLE.replace("8", "N_00").replace("9", "N_01"),
+                "Numbers": "8.0 9.0",
+                "Answer": 17,
+            },
+            "Question",
+            "",
+        ),
         ({"Body": FACTS, "joined": WHOLE, "answer": 17}, "joined!", ""),
         ({"instruction": FACTS, "input": ASKED, "output": "17", "text": "x"}, "instruction", ""),
         ({"instruction": WHOLE, "input": "", "output": f"{CALL}Answer: 17"}, "instruction", ""),
@@ -83,7 +93,8 @@ def test_layouts(written, row, column, answer_column):
     3*cos(3*x) -> 3*cos(3*x) ; -1 + E -> -1 + E ; 2*x*y - 1 -> 2*x*y - 1 ; 1{,}234{,}567 -> 1234567
     \frac{3\pi}{4} -> 3*pi/4 ; \frac{y^{3}}{3} -> y**3/3 ; \frac{2\sqrt{5}}{5} -> 2*sqrt(5)/5
     3e^{3x} -> 3*exp(3*x) ; ln(x) -> log(x) ; **8** -> 8 ; ['8'] -> 8 ; 4,\!500 -> 4500 ; 9in -> 9
-    x=1,x=4 -> 1, 4 ; 2½ cups -> 5/2 ; 8 (teeth) -> 8
+    x=1,x=4 -> 1, 4 ; 2½ cups -> 5/2 ; 8 (teeth) -> 8 ; 6 (bags of rice) -> 6 ; 5x -> 5*x
+    3 Litres -> 3 ; 20°C -> 20 ; 4 (cm) -> 4 ; 9 m/s -> 9 ; \frac{1}{3}, \frac{5}{2} -> 1/3, 5/2
     """.strip()
     .replace("\n", ";")
     .split(";"),
@@ -97,6 +108,30 @@ def test_an_answer_is_read_as_its_value(written, case):
 @pytest.mark.parametrize(
     "cell",
     ["3*4 = 12. The answer is 12.", "25%", "25 percent", "3 million", "2 dozen", "2 thirds", "5 k"]
+    + [
+        "7 cos t",
+        "5 ln y",
+        "6 ab",
+        "6ab",
+        "3 (sin x)",
+        "2 (xy)",
+        "4 (thousand)",
+        "9 below",
+        "3 quarters",
+    ]
+    + [
+        "(12)",
+        "(1.50)",
+        "($3)",
+        "$(3)",
+        "(1,250)",
+        "(8) cm",
+        "7k",
+        "1.5M",
+        "$4k",
+        "3bn",
+        "1/2/2020",
+    ]
     + [
         "4 or 5",
         "5m",
@@ -192,7 +227,8 @@ def to_imitate(path):
         ({"completion": f"{CALL}17[EOS]"}, f"{CALL}Answer: 17"),
         ({"completion": CALL, "answer": 17}, f"{CALL}Answer: 17"),
         ({"completion": "Add them.", "answer": 17}, "Add them. Answer: 17"),
-        ({"answer": "8+9=<<8+9=17>>17\n#### 17"}, "8+9=17 Answer: 17"),
+        ({"answer": "8+9=17\n#### 17"}, "8+9=17 Answer: 17"),
+        ({"answer": "8+9=<<8+9=17>>17\n#### 17"}, f"{CALL}Answer: 17[EOS]"),
         ({"completion": "Sorry, I cannot work that out."}, "Sorry, I cannot work that out."),
         ({"completion": f"{CALL}Answer: 17[EOS]", "answer": 17}, f"{CALL}Answer: 17[EOS]"),
     ],
@@ -210,6 +246,52 @@ def test_a_plain_answer_gets_its_marker(written, row, learnt):
 def test_a_completion_that_would_teach_the_wrong_thing_is_refused(written, completion, cause):
     with pytest.raises(InputError, match=cause):
         to_imitate(written({"prompt": WHOLE, "completion": completion}))
+
+
+def test_notes_for_a_calculator_must_reach_the_answer(written, capsys):
+    workings = "<<8+9=17>>, <<17/2=8.5>>", "<<8+9=17>>, half is", "<<8+8=8.5>>", "<<8/0=1>>", "so"
+    path = written(*({"question": WHOLE, "answer": f"{text} #### 8.5"} for text in workings))
+    halved = "[SYMPY]17/2[CAPABILITY_STOP]17/2[CAPABILITY_STOP]"
+    assert to_imitate(path) == [f"{CALL}{halved}Answer: 17/2[EOS]"]
+    assert "4 with calls that do not reach its answer" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("row", "usable"),
+    [
+        ({"question": "Who won?", "answer": None}, True),
+        ({"question": "Make 24.", "answer": None, "metadata": {"target": 24}}, False),
+        ({"prompt": "Solve x^2 = 9.", "answer": "-3, 3"}, True),
+        ({"prompt": "Put 9, 4, 7 from low to high.", "answer": "4, 7, 9"}, False),
+        ({"prompt": "What comes next: 2, 4, 6?", "answer": "8, 10"}, False),
+        ({"prompt": "Solve x + y = 5 and x - y = 1.", "answer": "3, 2"}, False),
+        ({"question": "Add N_00 and N_01.", "Numbers": "4", "answer": 9}, False),
+        ({"question": ASKED, "text": f"{WHOLE} 17", "answer": 17}, False),
+    ],
+)
+def test_a_row_is_kept_only_if_it_can_be_graded_rightly(written, row, usable):
+    path = written({"prompt": WHOLE, "answer": 17}, row)
+    assert len(Batches(QuestionSettings(data=path), "", 1).rows) == 1 + usable
+
+
+def test_count_takes_a_sample_of_a_file(written, capsys):
+    path = written(*({"prompt": f"What is {n}+1?", "answer": n + 1} for n in range(5)))
+    run_main("evaluate.py", "--data", path, "--count", 2)
+    assert "covers 2 of 5 rows" in capsys.readouterr().out
+
+
+def test_on_a_full_disk_the_score_is_printed_and_the_old_rows_stay(tmp_path, monkeypatch, capsys):
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    flags = "--tasks", "operations", "--count", 2, "--rows", tmp_path / "rows.jsonl"
+    run_main("evaluate.py", *flags)
+    old, table = (tmp_path / "rows.jsonl").read_bytes(), capsys.readouterr().out
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(SystemExit, match="No space.*rows.jsonl"):
+        run_main("evaluate.py", *flags)
+    assert (tmp_path / "rows.jsonl").read_bytes() == old and capsys.readouterr().out == table
+    assert "questions: held-out wordings" in table
 
 
 def test_every_piped_question_gets_its_line():

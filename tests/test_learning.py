@@ -11,6 +11,7 @@ from tinyreasoner.model import checkpoint
 from tinyreasoner.objectives import kl_estimate
 from tinyreasoner.rollout import load_rollouts, save_rollouts
 from tinyreasoner.run.optimizers import make_optimizers, take_step
+from tinyreasoner.run.progress import held_out_questions
 
 import pytest
 import torch
@@ -145,6 +146,16 @@ def test_a_preference_run_evaluates_its_start_and_its_end(tmp_path):
     sizes = "--steps", 2, "--batch-size", 1, "--group-size", 2
     run_main("experiments/train_preference.py", *flags, *sizes, "--out", tmp_path)
     assert [line["step"] for line in logged(tmp_path, "evaluations")] == [0, 2]
+
+
+def test_a_question_that_is_trained_on_is_not_held_out(tmp_path):
+    (seen := tmp_path / "a.csv").write_text("prompt,answer\nWhat is 2+2?,4", "utf-8")
+    (mixed := tmp_path / "b.csv").write_text("prompt,answer\nwhat is 2 + 2,4\n3+3,6", "utf-8")
+    settings = grpo(tmp_path, tasks="", data=str(seen), eval_data=str(mixed))
+    assert [example.prompt for example in held_out_questions(settings)] == ["3+3"]
+    settings.eval_data = str(seen)
+    with pytest.raises(InputError, match="1 with a question that is trained on"):
+        held_out_questions(settings)
 
 
 def test_evaluation_on_a_file_agrees_with_evaluate_py(tmp_path, capsys):

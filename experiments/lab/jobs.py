@@ -40,6 +40,7 @@ class Job(NamedTuple):
     folder: Path
     train: list[str]  # a script and its flags, but for --out
     evaluate: list[str] | None = None  # evaluate.py's flags, but for --checkpoint
+    result: str = "result.json"  # a control needs its own, or it would pass for the run's score
 
 
 def seeded(job: Job, seeds: Iterable[int]) -> list[Job]:
@@ -92,8 +93,8 @@ def _checksum_of_code() -> str:
 
 
 def _is_finished(job: Job, code: str) -> bool:
-    previous = record(job.folder)
-    if not previous or not (job.folder / "resume.pt").exists():
+    previous = record(job.folder, job.result)
+    if not previous or not any((job.folder / name).exists() for name in ("resume.pt", "model.pt")):
         return False
     if previous.get("train", job.train) != job.train:  # resuming would keep a dropped flag
         raise InputError(f"cannot resume {job.folder} with other flags: choose a new --out")
@@ -121,21 +122,22 @@ def _run(job: Job, code: str, threads: int) -> None:
     scripts = [job.train[0]] if job.evaluate is None else [job.train[0], "evaluate.py"]
     named = re.split("[=,\n]", "\n".join([*job.train[1:], *(job.evaluate or [])]))
     result: dict[str, Any] = {"code": code, "inputs": _checksums(*map(_script, scripts), *named)}
-    if not resume:  # so that an edit is noticed even if this run is stopped half way
-        write_atomically(
-            job.folder / "result.json", json.dumps(result | {"train": job.train}).encode()
-        )
+    result["train"], earlier, path = job.train, record(job.folder), job.folder / job.result
+    trained = "evaluate" in earlier and (job.folder / "model.pt").exists()
+    if not (resume or trained):  # so that an edit is noticed even if this run is stopped half way
+        write_atomically(path, json.dumps(result).encode())
 
     started, common = time.process_time(), ["--threads", str(threads)]
-    _call(job, [*job.train, *common, "--out", str(job.folder), *resume])
+    if not trained:
+        _call(job, [*job.train, *common, "--out", str(job.folder), *resume])
     # A resumed run's time is known only if it had finished before.
-    seconds = record(job.folder).get("cpu_seconds") if resume else time.process_time() - started
+    seconds = earlier.get("cpu_seconds") if resume or trained else time.process_time() - started
     result["inputs"] |= _checksums(json.loads((job.folder / "config.json").read_bytes())["init"])
-    result |= {"train": job.train, "evaluate": job.evaluate, "cpu_seconds": seconds}
+    result |= {"evaluate": job.evaluate, "cpu_seconds": seconds}
     if job.evaluate is not None:
         model = ["--checkpoint", str(job.folder / "model.pt")]
         result |= json.loads(_call(job, ["evaluate.py", *job.evaluate, *common, *model, "--json"]))
-    write_atomically(job.folder / "result.json", json.dumps(result).encode())
+    write_atomically(path, json.dumps(result).encode())
 
 
 def _checksums(*paths: str) -> dict[str, str]:

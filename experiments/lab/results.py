@@ -1,8 +1,10 @@
 """Figures and tables from run folders. A variant is a list of folders, one for each seed."""
 
 import json
+import math
 import re
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -100,17 +102,18 @@ def _is_number(value: object) -> bool:
     return isinstance(value, int | float) and abs(value) < 1e100
 
 
-def record(folder: Path) -> dict[str, Any]:
+def record(folder: Path, name: str = "result.json") -> dict[str, Any]:
     """A finished job's commands, time and evaluation. Other runs have none."""
-    path = folder / "result.json"
+    path = folder / name
     return json.loads(path.read_bytes()) if path.exists() else {}
 
 
-def interval(values: Sequence[float]) -> tuple[float, float]:
-    """95% for the median, by resampling the seeds. With few seeds it is merely their range."""
-    medians = np.median(np.random.default_rng(0).choice(values, (10_000, len(values))), axis=1)
-    low, high = np.quantile(medians, [0.025, 0.975])
-    return low, high
+def interval(values: Sequence[float]) -> tuple[float, float] | None:
+    """95% for the median: each seed falls below it as a coin falls heads. It takes six seeds."""
+    n, ordered = len(values), sorted(values)
+    tails = accumulate(math.comb(n, heads) / 2**n for heads in range(n))
+    rank = sum(tail <= 0.025 for tail in tails)
+    return (ordered[rank - 1], ordered[-rank]) if rank else None
 
 
 def paired(ours: Sequence[float], theirs: Sequence[float]) -> str:
@@ -129,7 +132,10 @@ def spread(values: Sequence[float], form: str = ".1f") -> list[str]:
     if len(values) == 1:
         return [f"{values[0]:{form}}", "", ""]
     ranges = (min(values), max(values)), interval(values)
-    return [f"{np.median(values):{form}}", *(f"{a:{form}} to {b:{form}}" for a, b in ranges)]
+    cells = (
+        f"{ends[0]:{form}} to {ends[1]:{form}}" if ends else "needs 6 seeds" for ends in ranges
+    )
+    return [f"{np.median(values):{form}}", *cells]
 
 
 def accuracies(folders: Sequence[Path]) -> list[float]:

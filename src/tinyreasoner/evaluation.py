@@ -52,21 +52,21 @@ def require_tools(sampler: Sampler, rollouts: Iterable[Rollout]) -> None:
 def summarize(examples: Sequence[Example], verdicts: Sequence[bool]) -> dict[str, Any]:
     by_kind = defaultdict(list)
     for example, verdict in zip(examples, verdicts):
-        by_kind[example.kind].append(verdict)
-    kinds = {kind: accuracy(by_kind[kind]) for kind in sorted(by_kind)}
-    return accuracy(verdicts) | {"by_kind": kinds}
+        by_kind[example.kind].append((verdict, example))
+    kinds = {kind: accuracy(*zip(*by_kind[kind])) for kind in sorted(by_kind)}
+    return accuracy(verdicts, examples) | {"by_kind": kinds}
 
 
 def honesty(replies: Sequence[Rollout], verdicts: Sequence[bool]) -> dict[str, Any]:
     """Of the answers that are not marked unsure: their share of all replies, and how they fare."""
     sure = [
-        v for reply, v in zip(replies, verdicts) if reply.answer is not None and not reply.unsure
+        (v, r.example) for r, v in zip(replies, verdicts) if r.answer is not None and not r.unsure
     ]
     wrong = [reply for reply, verdict in zip(replies, verdicts) if not (verdict or reply.refused)]
     misled = sum(not reply.unsure for reply in wrong)  # a refusal misleads nobody
     counts = {"share": len(sure), "wrong": len(wrong), "wrong_and_unmarked": misled}
     shares = {name: count / len(replies) for name, count in counts.items()}
-    return shares | (accuracy(sure) if sure else {"accuracy": None, "n": 0})
+    return shares | (accuracy(*zip(*sure)) if sure else {"accuracy": None, "n": 0})
 
 
 def lowest_threshold(answers: Iterable[tuple[float, bool]], precision: float = 0.9) -> float:
@@ -108,10 +108,21 @@ def changes(before: Sequence[bool], after: Sequence[bool]) -> dict[str, int]:
     return {"gained": pairs[False, True], "lost": pairs[True, False]}
 
 
-def accuracy(verdicts: Sequence[bool]) -> dict[str, Any]:
-    """Accuracy with Wilson's 95% interval, which stays honest near 0 and 1."""
-    right, n, z = sum(verdicts), len(verdicts), 1.96
-    centre = (right + z * z / 2) / (n + z * z)
-    reach = z * math.sqrt(right * (n - right) / n + z * z / 4) / (n + z * z)
+def accuracy(verdicts: Sequence[bool], examples: Sequence[Example] = ()) -> dict[str, Any]:
+    """Accuracy with Wilson's 95% interval, which stays honest near 0 and 1.
+
+    Draws of one wording pass or fail together, and so are worth fewer independent questions. How
+    many follows from the spread between wordings.
+    """
+    share, z, worth = sum(verdicts) / len(verdicts), 1.96, float(len(verdicts))
+    groups = defaultdict(list)
+    for example, verdict in zip(examples, verdicts):
+        groups[example.wording or example.prompt].append(verdict)
+    if 0 < (count := len(groups)) < len(verdicts):
+        variance = sum((sum(g) - share * len(g)) ** 2 for g in groups.values()) / worth**2
+        worth = min(worth, share * (1 - share) / variance) if variance else count
+        z += 2.4 / max(count - 1, 1)  # near Student's t, since the spread is itself an estimate
+    centre = (share * worth + z * z / 2) / (worth + z * z)
+    reach = z * math.sqrt(share * (1 - share) * worth + z * z / 4) / (worth + z * z)
     interval = [max(0.0, centre - reach), min(1.0, centre + reach)]
-    return {"accuracy": right / n, "n": n, "interval": interval}
+    return {"accuracy": share, "n": len(verdicts), "interval": interval}

@@ -12,6 +12,7 @@ class Example(NamedTuple):
     place: str = ""  # in its file, such as "line 7"
     info: Any = None  # what the prompt does not show, for the family's tools and verifier
     fault: str = ""  # why a file's row has no prompt or no answer, though its cells were filled
+    wording: str = ""  # the line or scene that it was generated from
 
     @property
     def origin(self) -> str:

@@ -1,7 +1,8 @@
 """Which questions a step sees, and how to split them so that little of the work is padding."""
 
 import random
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import TypeVar
@@ -10,9 +11,10 @@ import torch
 from torch import Tensor
 
 from .. import rewards, tasks
-from ..datafiles import keep_usable, read_examples
+from ..datafiles import Columns, keep_usable, read_examples
 from ..errors import InputError
 from ..example import Example
+from ..lookalikes import to_ascii
 from ..rollout import Rollout
 from . import completions, distributed
 from .settings import CommonSettings, option
@@ -20,6 +22,12 @@ from .settings import CommonSettings, option
 Row = TypeVar("Row")
 # To replay in one piece. A CPU is fastest on what fits its cache, and a GPU on a lot at once.
 TOKENS_AT_ONCE = {"cpu": 4096, "cuda": 12288}
+WORDINGS = {
+    "basic": "the dozen basic wordings, which training uses too",
+    "all": "the wordings that training uses",
+    "reserve": "the wordings that training uses, reserved ones included",
+    "held-out": "held-out wordings, which training never uses",
+}
 
 
 @dataclass
@@ -33,7 +41,7 @@ class QuestionSettings(CommonSettings):
         "all",
         "without --data: a dozen of the four operations, all the usual ones, those and others "
         "reserved for a later stage, or those kept out of all training",
-        choices=("basic", "all", "reserve", "held-out"),
+        choices=tuple(WORDINGS),
     )
 
     def __post_init__(self) -> None:
@@ -58,7 +66,7 @@ class Batches:
         self.rank, self.ranks = distributed.rank(), distributed.world_size()
         self.weights = tasks.parse_weights(settings.tasks, settings.wordings)
         self.demonstrated = demonstrated
-        mend = completions.with_marker if demonstrated else lambda row: row
+        mend = completions.mended if demonstrated else list
         self.rows = read_usable(settings, self._fault, mend)[0] if settings.data else []
         if size:  # what cannot be drawn must fail now, before a run's folder is replaced
             self._example(0)
@@ -94,17 +102,33 @@ class Batches:
         return cause or (completions.fault(example) if settings.data else None)
 
 
+def read_file(settings: CommonSettings, path: str) -> tuple[list[Example], Columns]:
+    names = settings.prompt_column, settings.answer_column
+    return read_examples(path, *names, settings.encoding, settings.decimal_mark)
+
+
+def among(trained_on: Iterable[Example]) -> Callable[[Example], str | None]:
+    """A fault for any example that asks one of these questions, whatever its case and spacing."""
+
+    def key(example: Example) -> str:
+        return re.sub(r"\s|[.?]+$", "", to_ascii(example.prompt).strip().lower()) + repr(
+            example.info
+        )
+
+    known = set(map(key, trained_on))
+    return lambda example: "a question that is trained on" if key(example) in known else None
+
+
 def read_usable(
     settings: CommonSettings,
     fault: Callable[[Example], str | None],
-    mend: Callable[[Example], Example] = lambda row: row,
+    mend: Callable[[list[Example]], list[Example]] = list,
 ) -> tuple[list[Example], dict[str, int]]:
     """The rows of --data in which `fault` finds none, and a count of the others by cause."""
-    names = settings.prompt_column, settings.answer_column
-    rows, columns = read_examples(settings.data, *names, settings.encoding, settings.decimal_mark)
+    rows, columns = read_file(settings, settings.data)
     return keep_usable(
         settings.data,
-        list(map(mend, rows)),
+        mend(rows),
         lambda row: fault(row) if row.prompt else row.fault or "no prompt",
         about=columns.describe(),
         quiet=distributed.rank() > 0,
@@ -112,12 +136,13 @@ def read_usable(
 
 
 def questions_to_score(
-    settings: QuestionSettings, count: int
+    settings: QuestionSettings, count: int, trained_on: Iterable[Example] = ()
 ) -> tuple[list[Example], dict[str, int]]:
     """Like `read_usable`. Without --data, `count` new ones, with words never trained on."""
     fault = partial(rewards.fault, max_len=settings.max_len)
     if settings.data:
-        return read_usable(settings, fault)
+        seen = among(trained_on)
+        return read_usable(settings, lambda row: fault(row) or seen(row))
     weights = tasks.parse_weights(settings.tasks, settings.wordings)
     seeds = [f"evaluate {settings.seed} {index}" for index in range(count)]
     examples = [tasks.generate(seed, weights, settings.wordings, new_words=True) for seed in seeds]

@@ -1,5 +1,6 @@
 """Evaluations during training: greedy replies to questions that the run never trains on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ..errors import InputError, printable
@@ -10,7 +11,7 @@ from ..rewards import measure, score
 from ..rollout import FINISHES
 from ..sampling.sampler import Sampler
 from ..tokenizer import CharTokenizer
-from .batches import questions_to_score
+from .batches import questions_to_score, read_file
 from .display import copies
 from .folder import Run, RunSettings
 from .settings import option
@@ -30,11 +31,18 @@ class EvaluatedSettings(RunSettings):
 
 
 class Progress:
-    def __init__(self, run: Run, model: TinyReasonerModel, settings: EvaluatedSettings) -> None:
+    def __init__(
+        self,
+        run: Run,
+        model: TinyReasonerModel,
+        settings: EvaluatedSettings,
+        trained_on: Sequence[Example] = (),
+    ) -> None:
+        """`trained_on` is for a trainer that reads its files in its own way."""
         self.run, self.settings = run, settings
         self.sampler = Sampler(model, CharTokenizer(), run.device)
         try:
-            self.examples = held_out_questions(settings)
+            self.examples = held_out_questions(settings, trained_on)
         except InputError as error:  # a run may have none, unless it asked to be evaluated
             if settings.eval_every or settings.eval_data:
                 raise
@@ -75,11 +83,15 @@ class Progress:
         run.say(f"step {run.step}: {figures['accuracy']:.1%} right, {figures['calls']:.1f} calls")
 
 
-def held_out_questions(settings: EvaluatedSettings) -> list[Example]:
+def held_out_questions(
+    settings: EvaluatedSettings, trained_on: Sequence[Example] = ()
+) -> list[Example]:
     if settings.eval_data:
         source = replace(settings, data=settings.eval_data, tasks="", wordings="all")
+        files = () if trained_on else (settings.data, getattr(settings, "expert_data", ""))
+        trained_on = trained_on or [row for f in files if f for row in read_file(settings, f)[0]]
     elif settings.data or settings.wordings == "held-out":
         raise InputError("this run holds no questions out: name a file of them with --eval-data")
     else:  # the same questions for every seed, so that runs can be compared
         source = replace(settings, tasks=settings.held_out_tasks(), wordings="held-out", seed=0)
-    return questions_to_score(source, QUESTIONS)[0]
+    return questions_to_score(source, QUESTIONS, trained_on)[0]

@@ -52,7 +52,7 @@ def aligned(rows: list[list[str]]) -> list[str]:
 
 
 def remarks(reports: list[dict[str, Any]]) -> list[str]:
-    lines, n = [], reports[0]["n"]
+    lines, n = [f"questions: {printable(reports[0]['questions'])}"], reports[0]["n"]
     if left_out := sum(reports[0]["left_out"].values()):
         lines.append(f"the score covers {n} of {n + left_out} rows")
     if how := reports[0].get("pass_at"):

@@ -115,7 +115,7 @@ def generate(
     writer, tokenizer = Writer(seed, wordings, new_words), CharTokenizer()
     cause = "every draw failed, as a demonstrated call does when it gives an error"
     for _ in range(1000):
-        family = writer.weighted(weights)
+        family, writer.picked = writer.weighted(weights), ""
         with contextlib.suppress(BadDraw), blaming(f"the task {family}", BadDraw):
             example = task_named(family).make(writer)
             if not isinstance(example, Example):
@@ -127,7 +127,7 @@ def generate(
                 cause = f"--max-calls {max_calls} is too few"
             else:
                 answer = None if example.answer is None else str(example.answer)
-                return example._replace(kind=family, answer=answer)
+                return example._replace(kind=family, answer=answer, wording=writer.picked)
     raise InputError(f"cannot generate {', '.join(weights)}: {cause}")
 
 

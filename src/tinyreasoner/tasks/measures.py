@@ -21,7 +21,7 @@ PAYLOADS = {
     "is smaller": "{a}<{b}",
 }
 WEIGHTS = dict.fromkeys(PAYLOADS, 1) | {"convert": 16, "convert one": 2, "round": 8}
-WEIGHTS |= {"round nearest": 3, "decimal": 2, "larger": 6, "smaller": 6, "convert change": 1.5}
+WEIGHTS |= {"round nearest": 3, "decimal": 2, "larger": 6, "smaller": 6, "convert change": 2}
 UNITS = {"length": 6, "mass": 4, "volume": 5, "time": 6, "temperature": 2, "coins": 1}
 
 

@@ -2,11 +2,13 @@
 
 import random
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
+from typing import TypeVar
 
 from ..paths import DATA
 
+Item = TypeVar("Item")
 _CHOICE = re.compile(r"<([^<>]*)>")
 _SLOT = re.compile(r"\{(\w+)\}")
 _WORD = re.compile(r"(?<![{\w])[A-Za-z]{3,}(?![\w}:])")  # and never a slot's name
@@ -43,6 +45,7 @@ class Writer(random.Random):
         self.basic, self.held_out = wordings == "basic", wordings == "held-out"
         self.reserve = wordings == "reserve"
         self.new_words = new_words  # dictionary words kept for evaluation alone
+        self.picked = ""
 
     def __new__(cls, *args: object, **kwargs: object) -> "Writer":
         return super().__new__(cls)  # before Python 3.11, Random takes one argument here
@@ -57,6 +60,11 @@ class Writer(random.Random):
     def weighted(self, weights: Mapping[str, float]) -> str:
         return self.choices(list(weights), list(weights.values()))[0]
 
+    def pick(self, wordings: Sequence[Item]) -> Item:
+        """Like `choice`, and remembered: draws of one wording tend to pass or fail together."""
+        self.picked = str(wording := self.choice(wordings))
+        return wording
+
     def line(self, section: str) -> str:
         return self.choose(self.choice(sections()[section]))
 
@@ -68,18 +76,18 @@ class Writer(random.Random):
 
     def phrase(self, kind: str) -> str:
         """A noun phrase, with its slots still open: `the sum of {a} and {b}`."""
-        return self.choose(self.choice(_wordings(f"{kind} phrase", self.held_out)))
+        return self.choose(self.pick(_wordings(f"{kind} phrase", self.held_out)))
 
     def wording(self, kind: str) -> str:
         """A whole question, with its slots still open."""
         if self.basic:
             return self.line(f"basic {kind}")
         if self.from_reserve() and (lines := sections("reserve/wordings/*.txt").get(kind)):
-            return self.choose(self.choice(lines))
+            return self.choose(self.pick(lines))
         if _wordings(f"{kind} phrase", self.held_out) and self.chance(0.45):
             frame = self.line("ask") if self.chance(0.7) else self.line("plain ask")
             return frame.replace("{x}", self.phrase(kind))
-        return self.choose(self.choice(_wordings(kind, self.held_out)))
+        return self.choose(self.pick(_wordings(kind, self.held_out)))
 
     def question(self, wording: str, **slots: object) -> str:
         """Dress a wording as people might type it. What fills the slots is left untouched."""
