@@ -53,7 +53,7 @@ def scripted(model, tokenizer, monkeypatch):
 
         def choose(logits, *_):
             token = torch.tensor([next(tokens)])
-            return token, logits.log_softmax(dim=1)[0, token]
+            return token, logits[0, token], logits[0, token]
 
         monkeypatch.setattr(batch, "choose", choose)
         sampler = Sampler(model, tokenizer)

@@ -43,7 +43,7 @@ def test_a_generator_decides_everything(model, tokenizer):
 def test_tokens_are_drawn_with_the_right_frequencies(temperature, top_k, expected):
     logits = torch.tensor([0, 0, 0, 0.1, 0.3, 0.6]).log().expand(20000, -1)
     darts = throw_darts(len(logits), torch.Generator().manual_seed(0), logits.device)
-    tokens, _ = choose(logits, temperature, top_k, darts)
+    tokens, *_ = choose(logits, temperature, top_k, darts)
     assert (tokens.bincount() / 20000).tolist() == pytest.approx([0, 0, 0, *expected], abs=0.01)
 
 

@@ -61,7 +61,7 @@ class CopyHead(nn.Module):
         future: Tensor,  # like matches: True where a position has not been read yet
     ) -> Tensor:
         """Merged log-probabilities, shaped like `logits`."""
-        key, key_ahead = keys.mT.split(KEY_PARTS, dim=1)
+        key, key_ahead = keys[..., :HERE].mT, keys[..., HERE:].mT
 
         # Look back.
         relevance = self.recall_query(states) * HERE**-0.5 @ key
@@ -75,7 +75,7 @@ class CopyHead(nn.Module):
         ahead = (query_ahead * AHEAD**-0.5 @ key_ahead).masked_fill_(future, 0)
         ahead = F.pad(ahead, (0, LOOK_AHEAD))[:, :, LOOK_AHEAD:]  # j gets the score of j + 10
         bonus = self.bonus(states).gather(2, matches)
-        scores = torch.baddbmm(bonus + ahead, query, key, alpha=HERE**-0.5)
+        scores = query * HERE**-0.5 @ key + ahead + bonus
 
         # Merge them with the vocabulary.
         scores.masked_fill_(future | (ids < FIRST_WRITABLE)[:, None], NEVER)

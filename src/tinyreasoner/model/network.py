@@ -77,6 +77,7 @@ def attend(
     assert model.copy_head
     future = torch.arange(ids.shape[1], device=ids.device) > at[:, :, None]
     if model.think:
-        queries = model.think(queries, model.think.notes(states), future | (ids == PAD)[:, None])
+        notes = model.think.take_notes(states)
+        queries = model.think(queries, notes, future | (ids == PAD)[:, None])
     logits, keys = rule_out(model.output(queries)), model.copy_head.keys(states)
     return model.copy_head(logits, queries, ids, keys, match_lengths(ids, at), future)

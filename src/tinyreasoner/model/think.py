@@ -6,13 +6,16 @@ it. They run only where the model writes, which is about one position in five.
 """
 
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from .copy_head import NEVER
 
 BLOCKS, HEADS, HEAD_SIZE, MLP_SIZE = 3, 4, 24, 256
 INNER = HEADS * HEAD_SIZE
 NOTE_SIZE = BLOCKS * 2 * INNER  # every block's key and value
+
+
+def by_head(x: Tensor) -> Tensor:  # (rows, length, INNER) -> (rows, HEADS, length, HEAD_SIZE)
+    return x.unflatten(2, (HEADS, HEAD_SIZE)).transpose(1, 2)
 
 
 class Block(nn.Module):
@@ -25,9 +28,9 @@ class Block(nn.Module):
         )
 
     def forward(self, x: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
-        queries = self.query(x)
-        q, k, v = (t.unflatten(2, (HEADS, -1)).transpose(1, 2) for t in (queries, keys, values))
-        found = F.scaled_dot_product_attention(q, k, v, bias)  # (rows, HEADS, queries, HEAD_SIZE)
+        queries = by_head(self.query(x) * HEAD_SIZE**-0.5)
+        shares = (queries @ keys.mT + bias).softmax(dim=3)  # (rows, HEADS, queries, length)
+        found = shares @ values  # (rows, HEADS, queries, HEAD_SIZE)
         x = x + self.found(found.transpose(1, 2).flatten(2))
         return x + self.mlp(x)
 
@@ -39,13 +42,17 @@ class Thinker(nn.Module):
         self.blocks = nn.ModuleList(Block(width) for _ in range(BLOCKS))
         self.norm = nn.LayerNorm(width)
 
+    def take_notes(self, states: Tensor) -> list[Tensor]:
+        """The first block's keys and values, then the second's, and so on, each by head."""
+        return [by_head(part) for part in self.notes(states).split(INNER, dim=2)]
+
     def forward(
         self,
         x: Tensor,  # (rows, queries, width): the states to think about
-        notes: Tensor,  # (rows, length, NOTE_SIZE): `self.notes` of every state
+        notes: list[Tensor],  # `take_notes` of every state
         unseen: Tensor,  # (rows, queries, length): True for padding, and what is not read yet
     ) -> Tensor:
-        bias, parts = unseen[:, None].to(x.dtype) * NEVER, notes.split(INNER, dim=2)
-        for block, keys, values in zip(self.blocks, parts[::2], parts[1::2]):
+        bias = unseen[:, None].to(x.dtype) * NEVER
+        for block, keys, values in zip(self.blocks, notes[::2], notes[1::2]):
             x = block(x, keys, values, bias)
         return self.norm(x)

@@ -36,6 +36,7 @@ class Draft:
         self.start = len(self.ids)  # of the reply
         self.chosen: list[int] = []  # positions in ids
         self.log_probs: list[float] = []
+        self.weakest = 0.0  # the lowest log-probability of a chosen token, at temperature 1
         self.calls: list[Call] = []
         self.waiting = deque(rules.prefix)  # tokens to read in place of sampled ones
         self.place, self.call_start = WORDS, 0
@@ -43,13 +44,14 @@ class Draft:
         if UNK in self.ids and unreadable(example.prompt):
             self.finish = "unreadable"
 
-    def advance(self, sampled: int, log_prob: float) -> int:
+    def advance(self, sampled: int, log_prob: float, untempered: float) -> int:
         """Add one token and return it: the sampled one, unless a result or a prefix is waiting."""
         if self.finish:
             return PAD
         if not self.waiting:
             self.chosen.append(len(self.ids))
             self.log_probs.append(log_prob)
+            self.weakest = min(self.weakest, untempered)
         self.ids.append(token := self.waiting.popleft() if self.waiting else sampled)
 
         before, self.place = self.place, place_after(self.place, token)

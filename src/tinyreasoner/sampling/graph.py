@@ -7,55 +7,85 @@ whatever differs between calls is copied in, from the random numbers to the weig
 """
 
 import gc
+import math
 from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from ..kernels.trust import attempt, require_close
 from ..model import TinyReasonerModel
-from ..model.stepping import predict_next, stepper
+from ..model.memory import Memory
+from ..model.stepping import predict_next, remember, stepper
 from ..tokenizer import REPLY
 from .batch import Start, choose
 
 MAX_GRAPHS = 4  # each holds a Memory
-ROOM_STRIDE = 128
+STRIDE = 64  # tokens
+
+
+class Sizes(NamedTuple):
+    """Of a graph's buffers. They are rounded up, so that like calls share one graph."""
+
+    questions: int
+    group: int
+    length: int  # of a question
+    room: int  # for a reply
+
+    @staticmethod
+    def of(start: Start) -> "Sizes":
+        questions, length = start.ids.shape
+        length, room = (STRIDE * math.ceil(n / STRIDE) for n in (length, start.steps + 2))
+        return Sizes(1 << (questions - 1).bit_length(), start.group, length, room)
 
 
 class FixedBatch:
-    """Does what ShrinkingBatch does, for any start that fits into `rows` and `room`."""
+    """Does what ShrinkingBatch does, for any start of the same `Sizes`."""
 
-    def __init__(self, model: TinyReasonerModel, start: Start, rows: int, room: int) -> None:
+    def __init__(self, model: TinyReasonerModel, start: Start) -> None:
         with torch.random.fork_rng(devices=[]):  # a plain model of our own: no LoRA, and no hooks
             self.model = TinyReasonerModel(**model.settings).to(model.norm.weight)
         self.model.requires_grad_(False)
-        zeros = self.model.norm.weight.new_zeros
+        self.sizes = Sizes.of(start)
+        zeros, rows = self.model.norm.weight.new_zeros, self.sizes.questions * start.group
         self.token, self.at = zeros(rows, dtype=torch.long), zeros(1, dtype=torch.long)
         self.state = zeros(model.lstm.num_layers, 2, rows, model.lstm.hidden_size)
         self.noise = torch.zeros_like(self.state)
         self.darts = None if start.greedy else zeros(rows, 1) + 0.5
-        self.choices = zeros(2, rows)  # each row's token, and its log-probability
-        self.memory = start.memory.select(self.token).with_room(room)
+        self.choices = zeros(3, rows)  # what `choose` gives
+        self.memory = self._remember(start)
         self.temperature, self.top_k = start.temperature, start.top_k
         self.run: Callable[[], object] = self._advance
 
+    def _remember(self, start: Start) -> Memory:
+        """Of the questions, padded out to the full sizes."""
+        questions, length = start.ids.shape
+        padding = self.sizes.length - length, 0, 0, self.sizes.questions - questions
+        ids, states = F.pad(start.ids, padding), F.pad(start.states, (0, 0, *padding))
+        memory = remember(self.model, ids, states, start.group)
+        memory.grow(self.sizes.room)
+        return memory
+
     def begin(self, model: TinyReasonerModel, start: Start) -> None:
         self.model.load_state_dict(model.state_dict())  # a copy in place, so as they are now
-        rows, length = len(start.rows), start.memory.ids.shape[1]
+        rows = len(start.ids) * start.group
         self.live = torch.arange(rows, device=model.device)
-        for table in (self.token, self.state, self.noise, *self.memory):
+        for table in (self.token, self.at, self.state, self.noise):
             table.zero_()
         self.state[:, :, :rows] = torch.stack(list(map(torch.stack, start.state)))
-        for table, given in zip(self.memory.with_room(length), start.memory):
-            table[:rows] = given[start.rows]
-        self.at.fill_(length)
+        for table, given in zip(self.memory.tensors(), self._remember(start).tensors()):
+            table.copy_(given)
 
     def _advance(self) -> None:
         """What the graph records. It may never ask the GPU for a value, as `if` or `int` would."""
         output, state = stepper(self.model)(self.token, self.state, self.noise)
         self.state.flatten(0, 1).copy_(torch.stack([part for layer in state for part in layer]))
-        logits = predict_next(self.model, self.memory, self.token, output, self.at)
-        self.choices[0], self.choices[1] = choose(logits, self.temperature, self.top_k, self.darts)
+        scores = predict_next(self.model, self.memory, self.token, output, self.at, self.sizes.room)
+        for row, part in zip(self.choices, choose(scores, self.temperature, self.top_k, self.darts)):
+            row.copy_(part)
         self.at.add_(1)
 
     def step(self, tokens: list[int], noise: Tensor | None, darts: Tensor | None) -> list[list]:
@@ -65,8 +95,8 @@ class FixedBatch:
         if darts is not None and self.darts is not None:
             self.darts.index_copy_(0, self.live, darts)
         self.run()
-        chosen, log_probs = self.choices.index_select(1, self.live).tolist()
-        return [list(map(int, chosen)), log_probs]
+        chosen, *log_probs = self.choices.index_select(1, self.live).tolist()
+        return [list(map(int, chosen)), *log_probs]
 
     def keep(self, unfinished: list[int]) -> None:
         self.live = self.live[unfinished]
@@ -90,7 +120,7 @@ def record(work: Callable[[], object], device: torch.device) -> Callable[[], obj
 
 
 class Graphs:
-    """The few batches used last. Sizes are rounded up, so that like calls share one."""
+    """The few batches used last."""
 
     def __init__(self) -> None:
         self.batches: dict[tuple, FixedBatch] = {}
@@ -98,14 +128,12 @@ class Graphs:
 
     def batch_for(self, model: TinyReasonerModel, start: Start) -> FixedBatch | None:
         """One that is ready for `start`, or None if graphs do not work here."""
-        rows = 1 << (len(start.rows) - 1).bit_length()
-        room = -(-(start.memory.ids.shape[1] + start.steps + 2) // ROOM_STRIDE) * ROOM_STRIDE
         design = str(model.settings), model.device, model.norm.weight.dtype
-        key = *design, rows, room, start.temperature, start.top_k
+        key = *design, Sizes.of(start), start.temperature, start.top_k
         if (batch := self.batches.pop(key, None)) is None and not self.failed:
             if len(self.batches) == MAX_GRAPHS:
                 del self.batches[next(iter(self.batches))]
-            batch = attempt("sampler_step", lambda: _recorded(model, start, rows, room))
+            batch = attempt("sampler_step", lambda: _recorded(model, start))
         if batch is None:
             self.failed = True
             return None
@@ -115,14 +143,14 @@ class Graphs:
 
 
 @torch.no_grad()
-def _recorded(model: TinyReasonerModel, start: Start, rows: int, room: int) -> FixedBatch:
+def _recorded(model: TinyReasonerModel, start: Start) -> FixedBatch:
     """A batch whose graph has taken two steps as the plain code takes them."""
-    batch = FixedBatch(model, start, rows, room)
+    batch = FixedBatch(model, start)
 
     def two_steps() -> list[Tensor]:
         batch.begin(model, start)
         for _ in range(2):
-            batch.step([REPLY] * len(start.rows), None, None)
+            batch.step([REPLY] * len(batch.live), None, None)
         return [batch.state.clone(), batch.choices[1].exp(), batch.at.float()]
 
     expected = two_steps()

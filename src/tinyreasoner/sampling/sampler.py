@@ -16,7 +16,7 @@ from ..capabilities import Tools, dispatch_capability
 from ..errors import InputError
 from ..example import Example
 from ..model import TinyReasonerModel
-from ..model.stepping import remember
+from ..model.memory import fill_gaps
 from ..policy import read_questions
 from ..rollout import Rollout
 from ..tokenizer import FIRST_WRITABLE, REPLY, CharTokenizer
@@ -73,7 +73,7 @@ class Sampler:
         noise = NoiseRecord(self.model, noise_std, generator)
         if with_room:
             with parametrize.cached():  # LoRA's W + BA, once rather than at every token
-                self._write(with_room, temperature, top_k, noise, generator)
+                self._write(with_room, group_size, temperature, top_k, noise, generator)
         met = noise.by_draft()
         rollouts = [d.close(temperature, met.get(d), self.model.sure_from) for d in drafts]
         self.ended = time.perf_counter()
@@ -83,6 +83,7 @@ class Sampler:
     def _write(
         self,
         drafts: list[Draft],
+        group_size: int,
         temperature: float,
         top_k: int,
         noise: NoiseRecord,
@@ -94,18 +95,21 @@ class Sampler:
             model, [draft.ids[:-1] for draft in drafts], noise.draw(drafts)
         )
         steps = max(draft.rules.max_len - draft.start for draft in drafts)
-        memory = remember(model, ids, states)
-        start = Start(state, memory, rows, steps, temperature, top_k)
+        asked = rows[::group_size]
+        start = Start(ids[asked], states[asked], group_size, state, steps, temperature, top_k)
         graph = self.graphs.batch_for(model, start) if ids.is_cuda else None
         batch, tokens = graph or ShrinkingBatch(model, start), [REPLY] * len(drafts)
-        while drafts:
+        while True:
             jog = noise.draw(drafts)  # for the next step
             darts = None if start.greedy else throw_darts(len(drafts), generator, model.device)
             tokens = list(map(Draft.advance, drafts, *batch.step(tokens, jog, darts)))
 
-            # Finished rows idle on [PAD] until enough have gathered to repay copying the rest.
             unfinished = [row for row, draft in enumerate(drafts) if not draft.finish]
-            if len(unfinished) <= 0.85 * len(drafts):
+            if not unfinished:
+                return
+            # Finished rows idle on [PAD] until enough have gathered to be worth dropping.
+            if len(unfinished) <= 0.9 * len(drafts):
+                unfinished = fill_gaps(unfinished)
                 drafts = [drafts[row] for row in unfinished]
                 tokens = [tokens[row] for row in unfinished]
                 batch.keep(unfinished)
@@ -120,7 +124,17 @@ class Sampler:
         """One whole transcript, as text. The options are those of `generate`."""
         return self.generate([prompt], 1, max_len, **options)[0].text
 
-    def grpo_rollout(self, prompt: str, num_rollouts: int = 8, **options: Any) -> tuple[list, ...]:
+    def grpo_rollout(
+        self,
+        prompt: str,
+        num_rollouts: int = 8,
+        max_len: int = 512,
+        temperature: float = 1.0,
+        noise_std: float = 0.0,
+        **options: Any,
+    ) -> tuple[list, ...]:
         """One group: its transcripts, its sampled tokens' log-probabilities, and its 0/1 masks."""
-        group = self.generate([prompt], num_rollouts, **options)
+        group = self.generate(
+            [prompt], num_rollouts, max_len, temperature, noise_std=noise_std, **options
+        )
         return [r.text for r in group], [r.log_probs for r in group], [r.mask.long() for r in group]
