@@ -43,24 +43,23 @@ Step = Callable[..., tuple[Tensor, Any]]
 def lstm_cell_stepper(model: TinyReasonerModel) -> Step:
     weights = model.lstm.all_weights
 
-    def step(token: Tensor, state: Any, noise: Tensor, active: Tensor | None = None) -> Any:
+    def step(token: Tensor, state: Any, noise: Tensor) -> Any:
         x = model.embedding(token)
         states: list[Tensor] = []
         for layer, hidden in zip(weights, state):
             states += torch.lstm_cell(x, tuple(hidden), *layer)
             x = states[-2]
         new = torch.stack(states).view_as(noise) + noise  # stacked, to need the fewest launches
-        return x, new if active is None else new.where(active[:, None], state)
+        return x, new
 
     return step
 
 
 def cudnn_stepper(model: TinyReasonerModel) -> Step:
-    def step(token: Tensor, state: Any, noise: Tensor, active: Tensor | None = None) -> Any:
+    def step(token: Tensor, state: Any, noise: Tensor) -> Any:
         state = stacked(state).transpose(0, 1)  # (2, layers, rows, width)
         output, new = model.lstm(model.embedding(token[:, None]), tuple(state.contiguous()))
         new = torch.stack(new).add_(noise.transpose(0, 1))
-        new = new if active is None else new.where(active[:, None], state)
         return output[:, 0], new.transpose(0, 1)
 
     return step
@@ -93,11 +92,10 @@ def time_steps(model: TinyReasonerModel, rows: int) -> dict[str, float]:
     shape = model.lstm.num_layers, 2, rows, model.lstm.hidden_size
     first, noise = torch.randn(shape).cuda(), 0.1 * torch.randn(STEPS, *shape, device="cuda")
     tokens = torch.randint(len(model.embedding.weight), (STEPS, rows), device="cuda")
-    inputs = list(zip(tokens, noise, torch.rand(STEPS, rows, device="cuda") < 0.9))
 
     def run(step: Step, state: Any) -> Any:
-        for token, epsilon, active in inputs:
-            _, state = step(token, state, epsilon, active)
+        for token, epsilon in zip(tokens, noise):
+            _, state = step(token, state, epsilon)
         return state
 
     exact = run(lstm_cell_stepper(copy.deepcopy(model).double()), first.double())

@@ -3,6 +3,8 @@
 Like a graph, a trace freezes every address, size and Python value, and refuses to read a tensor's.
 """
 
+import itertools
+
 from tinyreasoner import Sampler, replay
 from tinyreasoner.kernels import trust
 from tinyreasoner.model import lora
@@ -64,7 +66,7 @@ def test_it_writes_what_the_plain_step_writes(options, model, tokenizer, traces)
 def test_it_calls_tools_and_fills_all_its_room(shipped, traces):
     sampler, prompts = Sampler(shipped.model, shipped.tokenizer), ["What is 6 times 7?", "2+2"]
     assert [r.answer for r in both_ways(sampler, prompts, 1, 80, temperature=0)] == ["42", "4"]
-    for max_len in (112, 113):  # on each side of a stride
+    for max_len in (67, 68):  # on each side of a stride
         rollouts = both_ways(sampler, prompts, 1, max_len, temperature=0, stop_at_eos=False)
         assert len(rollouts[1].ids) == max_len
     assert len(traces) == 2
@@ -103,3 +105,13 @@ def test_a_graph_that_fails_or_differs_is_given_up(
         both_ways(sampler, temperature=temperature)
     (line,) = capsys.readouterr().err.splitlines()
     assert "the sampler step runs in plain PyTorch" in line and not sampler.graphs.batches
+
+
+def test_no_two_live_graphs_share_a_stream(monkeypatch):
+    turns = itertools.cycle(range(graph.STREAMS))
+    monkeypatch.setattr(torch.cuda, "Stream", lambda device: next(turns))
+    monkeypatch.setattr(graph, "GRAPH_ON", dict.fromkeys(set(range(graph.STREAMS)) - {7}))
+    assert graph.free_stream("cuda") == 7
+    graph.GRAPH_ON[7] = None
+    with pytest.raises(RuntimeError, match="every stream"):
+        graph.free_stream("cuda")

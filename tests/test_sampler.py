@@ -1,4 +1,5 @@
 from tinyreasoner import InputError, Sampler, tasks, transcript
+from tinyreasoner.model.memory import fill_gaps
 from tinyreasoner.rewards import is_right
 from tinyreasoner.sampling.batch import choose, throw_darts
 
@@ -78,3 +79,27 @@ def test_a_demonstration_has_the_mask_that_the_sampler_gives(tokenizer, scripted
             rollout.mask.tolist(),
         )
         assert is_right(rollout, example.answer)
+
+
+def test_confidence_does_not_move_with_the_temperature(shipped):
+    question = "prove that the square root of 2 is irrational"
+    greedy, *cold = (
+        shipped.generate([question], temperature=temperature, top_k=1)[0]
+        for temperature in (0, 0.1, 3)
+    )
+    assert greedy.confidence == pytest.approx(float(greedy.log_probs.min().exp()))
+    assert [reply.confidence for reply in cold] == pytest.approx([greedy.confidence] * 2)
+    assert cold[0].log_probs.min() > greedy.log_probs.min() > cold[1].log_probs.min()
+
+
+def test_a_rollout_takes_its_options_by_position(shipped):
+    texts, _, masks = shipped.grpo_rollout("What is 2+3?", 2, 16, 0.0, 0.0)
+    assert texts[0] == texts[1] and len(masks[0]) == 15
+
+
+@pytest.mark.parametrize(
+    ("kept", "order"),
+    [([0, 1], [0, 1]), ([1, 2, 3], [3, 1, 2]), ([1, 4, 6], [6, 1, 4]), ([5], [5])],
+)
+def test_the_last_rows_fill_the_gaps(kept, order):
+    assert fill_gaps(kept) == order

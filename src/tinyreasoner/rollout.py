@@ -38,17 +38,13 @@ class Rollout:
     refused: bool  # it ended with an apology, and wrote no marker
     finish: str  # one of FINISHES
     example: Example  # what was asked
+    confidence: float  # the probability, at temperature 1, of the least likely token chosen
     sure_from: float = SURE_FROM  # the threshold of the model that wrote it
 
     @property
     def reply_start(self) -> int:
         """The position of `[REPLY]`, which is read by the reply's first step."""
         return self.ids.tolist().index(REPLY)
-
-    @property
-    def confidence(self) -> float:
-        """The probability of the least likely token chosen: a reply is as weak as that link."""
-        return float(self.log_probs.min().exp()) if len(self.log_probs) else 0.0
 
     @property
     def unsure(self) -> bool:
@@ -85,5 +81,7 @@ def load_rollouts(path: str | Path) -> list[Rollout]:
     if (rows := checkpoint.read(path).get("rollouts")) is None:
         raise InputError(f"{path} holds no rollouts")
     for row in rows:
+        # Format 2 stored no confidence, and took it from the log-probabilities.
+        row.setdefault("confidence", min(row["log_probs"].exp().tolist(), default=0.0))
         row.update(calls=[Call(*call) for call in row["calls"]], example=Example(**row["example"]))
     return [Rollout(**row) for row in rows]

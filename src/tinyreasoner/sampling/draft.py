@@ -1,5 +1,6 @@
 """A rollout while it is being written: it takes the model's tokens, and runs its calls."""
 
+import math
 from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
@@ -99,5 +100,6 @@ class Draft:
             refused=ended and apologised and not answers,
             finish=self.finish,
             example=self.example,
+            confidence=math.exp(self.weakest) if self.chosen else 0.0,
             sure_from=sure_from,
         )

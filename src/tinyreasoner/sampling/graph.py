@@ -9,8 +9,8 @@ whatever differs between calls is copied in, from the random numbers to the weig
 import gc
 import math
 from collections.abc import Callable
-from functools import cache
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 import torch
 from torch import Tensor
@@ -25,6 +25,8 @@ from .batch import Start, choose
 
 MAX_GRAPHS = 4  # each holds a Memory
 STRIDE = 64  # tokens
+STREAMS = 32  # torch has this many a device, and hands them out in turn
+GRAPH_ON: WeakValueDictionary[torch.cuda.Stream, torch.cuda.CUDAGraph] = WeakValueDictionary()
 
 
 class Sizes(NamedTuple):
@@ -102,10 +104,19 @@ class FixedBatch:
         self.live = self.live[unfinished]
 
 
+def free_stream(device: torch.device) -> torch.cuda.Stream:
+    """One that no live graph was recorded on: a graph that dies frees its stream's workspace."""
+    for _ in range(STREAMS):
+        if (stream := torch.cuda.Stream(device)) not in GRAPH_ON:
+            return stream
+    raise RuntimeError("every stream holds a graph")
+
+
 def record(work: Callable[[], object], device: torch.device) -> Callable[[], object]:
     """`work` as one launch. It must have run once, since libraries set up on a first call."""
     gc.collect()  # an old graph that was freed while this one records would spoil it
-    graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream(device)
+    stream = free_stream(device)
+    graph = GRAPH_ON[stream] = torch.cuda.CUDAGraph()
     # The outer `with` gives the caller's stream back even after a failure. "thread_local" lets
     # another thread, such as NCCL's watchdog, use the GPU meanwhile.
     recording = torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local")
@@ -113,9 +124,9 @@ def record(work: Callable[[], object], device: torch.device) -> Callable[[], obj
     try:
         with torch.cuda.stream(stream), recording:
             work()
-    except Exception:
+    except Exception as error:
         generator.graphsafe_set_state(spare)  # or it would think that it is still being recorded
-        raise
+        raise error.__context__ or error from None  # ending a failed capture fails too
     return graph.replay
 
 
