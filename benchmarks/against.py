@@ -28,7 +28,7 @@ ROUNDS = 3
 
 def long_questions(count: int) -> list[str]:
     """Word problems of about 250 characters."""
-    mix = tasks.parse_weights("stories,variations")
+    mix = tasks.parse_weights("problems")
     prompts = (tasks.generate(str(seed), mix).prompt for seed in itertools.count())
     return list(itertools.islice((text for text in prompts if 220 <= len(text) <= 280), count))
 
@@ -58,7 +58,9 @@ def first_run_seconds(root: Path) -> float:
     script = (root / "run.sh").read_text(encoding="utf-8").replace("\\\n", "")
     stages = [line for line in script.splitlines() if line.startswith("train $")][:2]
     with tempfile.TemporaryDirectory() as runs:
-        setup = f'sft={runs}/sft grpo={runs}/grpo; train() {{ {sys.executable} "${{@:2}}" --out $1; }}'
+        setup = (
+            f'sft={runs}/sft grpo={runs}/grpo; train() {{ {sys.executable} "${{@:2}}" --out $1; }}'
+        )
         before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])  # user and system
         run(root, "bash", "-ec", "\n".join([setup, *stages]))
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
@@ -76,7 +78,9 @@ def compare(old: Path) -> None:
         printed = run(root, sys.executable, __file__, "--measure", weights, given=prompts)
         results[root].append(json.loads(printed))
     for name in results[old][0]["figures"]:
-        report(name, *(statistics.median(r["figures"][name] for r in rs) for rs in results.values()))
+        report(
+            name, *(statistics.median(r["figures"][name] for r in rs) for rs in results.values())
+        )
     same = sum(map(str.__eq__, results[old][0]["replies"], results[ROOT][0]["replies"]))
     print(f"{same} greedy replies are the same")
     report("signs, SFT and GRPO, s", first_run_seconds(old), first_run_seconds(ROOT))

@@ -4,6 +4,7 @@ python benchmarks/speedups.py
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from tinyreasoner import Rollout, Sampler, load, reference, tasks
@@ -40,10 +41,9 @@ def main() -> None:
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     model, tokenizer = load()
-    sampler, mix = Sampler(model, tokenizer), tasks.parse_weights("operations,stories")
+    sampler, mix = Sampler(model, tokenizer), tasks.parse_weights("problems")
     prompts = [tasks.generate(str(seed), mix).prompt for seed in range(QUESTIONS)]
     rollouts = sampler.generate(prompts, GROUP, noise_std=NOISE)
-    rollouts = [rollout for rollout in rollouts if rollout.finish == "eos"]
     episodes = list(map(as_episode, rollouts[::GROUP]))
     ids = pad_sequence([rollout.ids[:-1] for rollout in rollouts], batch_first=True)
     mask = pad_sequence([rollout.mask for rollout in rollouts], batch_first=True)
@@ -91,18 +91,20 @@ def main() -> None:
         lambda: backward(read_left_padded(model, once)[0]),
     )
 
-    with torch.no_grad():
+    with torch.inference_mode():
         tokens = ids[:, :30].T  # any thirty tokens will do
         (states, state), (_, hidden) = read_left_padded(model, asked), model(asked)
 
-        def with_memory() -> None:
-            length = asked.shape[1]
-            step, memory = stepper(model), remember(model, asked, states).with_room(length + 30)
-            for at, token in enumerate(tokens, length):
-                seen, (output, _) = memory.with_room(at + 1), step(token, state, None)
-                predict_next(model, seen, token, output, torch.tensor([at]))
+        def with_memory(group: int) -> None:
+            step, memory = stepper(model), remember(model, asked[::group], states[::group], group)
+            memory.grow(len(tokens))
+            for at, token in enumerate(tokens):
+                output, _ = step(token, state, None)
+                predict_next(model, memory, token, output, torch.tensor([at]), at + 1)
 
-        report("keep the keys", lambda: [model(t[:, None], hidden) for t in tokens], with_memory)
+        alone, shared = partial(with_memory, 1), partial(with_memory, GROUP)
+        report("keep the keys", lambda: [model(t[:, None], hidden) for t in tokens], alone)
+        report("keep a question's notes once", alone, shared)
         report(
             "a step of its own",
             lambda: [

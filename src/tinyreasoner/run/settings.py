@@ -57,7 +57,7 @@ class CommonSettings:
 
     seed: int = option(0, "seed of all that is random", high=2**32 - 1, topic="seed and machine")
     device: str = option("auto", "cpu, cuda or cuda:N; auto is cuda if there is one")
-    threads: int = option(0, "CPU threads; 0 leaves it to torch", high=1024)
+    threads: int = option(1, "CPU threads, which seldom help; 0 leaves it to torch", high=1024)
 
     def __post_init__(self) -> None:
         for item in fields(self):
