@@ -28,7 +28,7 @@ def forms(lines):
 
 def shared_wordings():
     """Each held-out line that can come out as a training question does."""
-    everything, reserve = sections(), sections("reserve/wordings/*.txt")
+    everything = sections()
     frames = everything["ask"] + everything["plain ask"]
     frames = [bare(frame.replace("{x}", "xxx")) for line in frames for frame in expanded(line)]
 
@@ -37,10 +37,13 @@ def shared_wordings():
             return forms(lines)
         return {frame.replace("xxx", text) for frame, text in product(set(frames), forms(lines))}
 
-    split = *reserve, *functions.PAYLOADS, *measures.PAYLOADS, "two_step", "beyond"
-    kinds = [kind for kind in everything if kind in split or kind.endswith(" phrase")]
+    whole = "prime composite chat out_of_scope define letters longer shorter two_step beyond"
+    split = *whole.split(), *functions.PAYLOADS, *measures.PAYLOADS
+    kinds = [
+        k for k in everything if k in split or f"{k.removesuffix(' phrase')} phrase" in everything
+    ]
     unsplit = [lines for k, lines in everything.items() if k.startswith(("basic", "plain define"))]
-    trained = forms(line for lines in [*unsplit, *reserve.values()] for line in lines)
+    trained = forms(line for lines in unsplit for line in lines)
     trained = trained.union(*(questions(kind, _wordings(kind, False)) for kind in kinds))
     return {
         (kind, line): shared
@@ -62,10 +65,10 @@ def test_no_scene_is_shared():
             for question in forms([plot.question])
         }
 
-    folders = "stories", "variations", "everyday", "oddments"
+    folders = "stories", "variations", "everyday", "problems"
     held_out = told(plot for folder in folders for plot in scenes.plots(folder, True))
     for folder in folders:
-        assert not held_out & told(scenes.plots(folder, False) + scenes.plots(f"reserve/{folder}"))
+        assert not held_out & told(scenes.plots(folder, False))
 
 
 def test_no_dictionary_word_is_shared():

@@ -75,7 +75,7 @@ def test_held_out_puzzles_use_triples_never_trained_on(family):
     def triples(wordings):
         return {frozenset(numbers(example)[1:]) for example in examples(family, 1000, wordings)}
 
-    held_out, trained = triples("held-out"), triples("all") | triples("reserve")
+    held_out, trained = triples("held-out"), triples("all")
     assert (len(held_out), len(trained)) == (33, 132) and not held_out & trained
 
 

@@ -5,6 +5,7 @@ import shutil
 
 from tinyreasoner import InputError, load
 from tinyreasoner.model import checkpoint
+from tinyreasoner.tasks import parse_weights
 
 import pytest
 import torch
@@ -63,6 +64,22 @@ def test_a_run_that_left_the_retired_settings_alone_resumes(stopped):
     stored = contents["training"]["parts"]["dials"]["kl_weight"]
     assert len(lines) == 4 and lines[2]["kl_weight"] == pytest.approx(stored, rel=1e-4)
     assert json.loads((stopped / "rl/config.json").read_bytes())["noise_std"] == 0.1
+
+
+def test_a_run_on_the_reserved_wordings_resumes_on_the_ordinary_ones(stopped):
+    contents = checkpoint.read("grpo/resume.pt")
+    was = {
+        "--wordings": "reserve",
+        "--tasks": "everyday=2,oddments",
+        "--data": "",
+        "--max-len": 400,
+    }
+    contents["training"]["identity"] |= was
+    contents["training"]["identity"].pop("checksum of --data", None)
+    torch.save(contents, "grpo/resume.pt")
+    run_main("train_grpo.py", "--out", "grpo", "--resume")
+    config = json.loads((stopped / "grpo/config.json").read_bytes())
+    assert config["wordings"] == "all" and parse_weights(config["tasks"]) == {"everyday": 3}
 
 
 def test_a_stored_config_means_what_it_meant(stopped):

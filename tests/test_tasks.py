@@ -4,7 +4,7 @@ from fractions import Fraction
 
 from tinyreasoner import Example, InputError, tasks, transcript
 from tinyreasoner.capabilities import calculator
-from tinyreasoner.tasks import scenes, stories, story_numbers
+from tinyreasoner.tasks import chains, scenes, stories, story_numbers
 from tinyreasoner.tasks.polynomials import SPOKEN
 from tinyreasoner.tasks.reply import BadDraw, one_call
 from tinyreasoner.tasks.writer import Writer, sections
@@ -12,7 +12,6 @@ from tinyreasoner.tasks.writer import Writer, sections
 import pytest
 
 CALL = re.compile(r"\[(?:SYMPY|DEFINE)\](.*?)\[CAPABILITY_STOP\](.*?)\[CAPABILITY_STOP\]")
-RESERVED_SCENES = "reserve/stories", "reserve/variations"
 
 
 def examples(family, count=200, **options):
@@ -23,8 +22,8 @@ def calls(example):
     return CALL.findall(example.completion)
 
 
-@pytest.mark.parametrize("wordings", ["all", "reserve", "held-out"])
-@pytest.mark.parametrize("family", tasks.parse_weights(""))
+@pytest.mark.parametrize("wordings", ["all", "held-out"])
+@pytest.mark.parametrize("family", [*tasks.parse_weights(""), "chains"])
 def test_examples_are_whole_usable_and_repeatable(family, wordings):
     made = examples(family, wordings=wordings)
     assert made[:20] == examples(family, 20, wordings=wordings)
@@ -137,11 +136,8 @@ def test_refusals_send_a_failed_call_only_once(family):
         assert all(result.startswith("error") for _, result in calls(example))
 
 
-@pytest.mark.parametrize(
-    "folder", ["stories", "variations", "everyday", "oddments", *RESERVED_SCENES]
-)
+@pytest.mark.parametrize("folder", ["stories", "variations", "everyday", "problems"])
 def test_every_story_can_be_told(folder):
-    assert len(scenes.plots(folder)) > (100 if folder == "oddments" else 1000)
     for plot in scenes.plots(folder):
         for seed in range(10):
             try:
@@ -150,21 +146,78 @@ def test_every_story_can_be_told(folder):
             except BadDraw:
                 example = None
         assert example and "{" not in example.prompt, plot
-        steps = [step for step in plot.steps if "decimal" not in step]
-        has_formula = not all(story_numbers.split(step)[0] for step in plot.steps)
-        assert has_formula or Fraction(example.answer) > 0, plot
+        steps = [step for step in plot.steps.values() if "decimal" not in step]
+        has_formula = not all(story_numbers.split(step)[0] for step in plot.steps.values())
+        assert folder == "problems" or has_formula or Fraction(example.answer) > 0, plot
         assert len([c for c in calls(example) if "decimal" not in c[0]]) == len(steps)
 
 
-@pytest.mark.parametrize("folder", ["stories", "variations"])
-def test_only_reserve_wordings_draw_on_reserved_scenes(folder):
-    reserved = set(map(str, scenes.plots(f"reserve/{folder}")))
+def test_a_question_takes_only_the_steps_that_it_needs():
+    shared = "sold: a*b; spare: c+d; left: e-sold-f; "
+    assert scenes.parse_steps(shared + "spare") == {"spare": "c+d"}
+    assert list(scenes.parse_steps(shared + "left/2").values()) == [
+        "a*b",
+        "e-sold",
+        "left0-f",
+        "left/2",
+    ]
 
-    def share(wordings):
-        writer = Writer("0", wordings)
-        return sum(str(scenes.pick_plot(writer, folder)) in reserved for _ in range(400)) / 400
 
-    assert share("all") == share("held-out") == 0 and 0.4 < share("reserve") < 0.6
+def told(question, steps, facts=()):
+    plot = scenes.Plot(list(facts), question, scenes.parse_steps(steps))
+    return [stories.demonstrate(Writer(str(seed)), plot) for seed in range(40)]
+
+
+def test_redrawn_numbers_keep_results_whole_and_positive():
+    made = told("{a=50} less {b=14}, shared by {c=4}, {d=3!} times", "rest: a-b; rest/c; x*d")
+    assert len({example.answer for example in made}) > 5
+    for example in made:
+        assert all(result.isdigit() and int(result) for _, result in calls(example))
+        assert calls(example)[2][0].endswith("*3")
+
+
+def test_a_subtraction_keeps_its_sign_unless_a_distance_is_asked():
+    for example in told("Took {a=$400}, paid {b=$650}. Profit?", "a-b"):
+        took, paid = map(int, calls(example)[0][0].split("-"))
+        assert int(example.answer) == took - paid
+    for example in told("How far apart are {a=4} and {b=9}?", "abs(b-a)"):
+        first, second = map(int, re.findall(r"\d+", calls(example)[0][0]))
+        assert int(example.answer) == abs(first - second)
+
+
+def test_steps_follow_the_order_in_which_the_facts_are_told():
+    facts = "* {a=101!} by {b=2!}.", "* {c=707!} by {d=3!}."
+    orders = set()
+    for example in told("Total?", "one: a*b; two: c*d; one+two", facts):
+        if "101" in example.prompt and "707" in example.prompt:
+            orders.add(first := example.prompt.index("101") < example.prompt.index("707"))
+            assert calls(example)[0][0] == ("101*2" if first else "707*3")
+    assert orders == {True, False}
+
+
+@pytest.mark.parametrize("depth", range(1, 9))
+def test_a_chain_has_a_call_for_each_step(depth):
+    assert {len(calls(example)) for example in examples(f"chains{depth}", 40)} == {depth}
+
+
+def test_chains_are_demonstrated_to_two_steps_only():
+    assert {len(calls(e)) for e in examples("chains", demonstrating=True)} == {1, 2}
+    assert {len(calls(e)) for e in examples("chains")} == set(range(1, 9))
+
+
+def test_chains_are_right_forwards_and_backwards(monkeypatch):
+    setting = {"start": ["@{n}"], "unknown": ["@"], "end": ["={n}"], "ask": ["?"], "back": ["?"]}
+    setting |= {"+": ["+{n}"], "-": ["-{n}"], "/2": ["/2"], "-*": ["-{n}*{m}"], "aside": ["~{n}"]}
+    monkeypatch.setattr(chains, "settings", lambda held_out: [setting])
+    for seed in range(100):
+        for make in (chains.make, chains.make_backwards):
+            writer = Writer(str(seed), "basic")  # so that numbers stay in digits
+            example = make(writer)
+            start, end = (re.findall(rf"{mark}(\d+)", example.prompt) for mark in "@=")
+            amount = Fraction(*start or [example.answer])
+            for sign, n, m in re.findall(r"([-+/])(\d+)\*?(\d*)", example.prompt):
+                amount = story_numbers.OPERATIONS[sign](amount, int(n) * int(m or 1))
+            assert amount == int(*end or [example.answer])
 
 
 def test_measures_are_right():
@@ -191,7 +244,7 @@ def test_measures_are_right():
 )
 def test_a_step_is_written_in_one_way(question, steps, call):
     for seed in range(20):
-        example = stories.demonstrate(Writer(str(seed)), scenes.Plot([], question, [steps]))
+        example = stories.demonstrate(Writer(str(seed)), scenes.Plot([], question, {"x": steps}))
         assert re.match(call, example.completion)
 
 

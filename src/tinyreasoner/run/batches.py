@@ -25,7 +25,6 @@ TOKENS_AT_ONCE = {"cpu": 4096, "cuda": 12288}
 WORDINGS = {
     "basic": "the dozen basic wordings, which training uses too",
     "all": "the wordings that training uses",
-    "reserve": "the wordings that training uses, reserved ones included",
     "held-out": "held-out wordings, which training never uses",
 }
 
@@ -39,8 +38,8 @@ class QuestionSettings(CommonSettings):
     )
     wordings: str = option(
         "all",
-        "without --data: a dozen of the four operations, all the usual ones, those and others "
-        "reserved for a later stage, or those kept out of all training",
+        "without --data: a dozen of the four operations, all the usual ones, "
+        "or those kept out of all training",
         choices=tuple(WORDINGS),
     )
 
@@ -89,6 +88,7 @@ class Batches:
             settings.wordings,
             max_len=settings.max_len,
             max_calls=settings.max_calls if self.demonstrated else None,
+            demonstrating=self.demonstrated,
         )
         if cause := self._fault(example):
             raise InputError(f"the task {example.kind} made an example with {cause}")

@@ -1,6 +1,7 @@
 """A stored run goes on with the settings that it was trained with, and with no others."""
 
 import hashlib
+import re
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +41,15 @@ def read_training(folder: Path) -> dict[str, Any]:
     if not (training := checkpoint.read(path).get("training")):
         raise InputError(f"{path} holds weights alone, and no run to resume")
     older = OLDER_SFT if "--derail" in training["identity"] else OLDER_RL
-    return training | {"identity": {flag(k): v for k, v in older.items()} | training["identity"]}
+    identity = {flag(k): v for k, v in older.items()} | training["identity"]
+    return training | {"identity": {name: renamed(name, value) for name, value in identity.items()}}
+
+
+def renamed(name: str, value: Any) -> Any:
+    """Format 2 kept some wordings in `reserve` and `oddments`, which are now ordinary ones."""
+    if flag(name.removeprefix("--")) in ("--tasks", "--expert-tasks", "--wordings"):
+        return re.sub(r"\boddments\b", "everyday", "all" if value == "reserve" else value)
+    return value
 
 
 def started_from(folder: Path) -> Path | None:
@@ -73,7 +82,7 @@ def without_retired(stored: dict[str, Any], refusal: str) -> dict[str, Any]:
             f"{refusal}: this version has no {' and no '.join(used)}. "
             "A run's model.pt still serves as --checkpoint or --init"
         )
-    return {name: value for name, value in stored.items() if flags[name] not in gone}
+    return {name: renamed(name, stored[name]) for name in stored if flags[name] not in gone}
 
 
 def refuse_changes(folder: Path, stored: dict[str, Any], now: dict[str, Any]) -> None:

@@ -4,6 +4,7 @@ import contextlib
 import copy
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from .. import transcript
@@ -15,6 +16,7 @@ from . import (
     algebra,
     arithmetic,
     calculus,
+    chains,
     definitions,
     functions,
     measures,
@@ -50,15 +52,18 @@ FAMILIES: dict[str, Task | tuple] = {  # a plain tuple is a Task's first fields
     "calculus": Task(calculus.make, 5),
     "definitions": Task(definitions.make, 12),
     "spelling": Task(spelling.make, 2),
-    "stories": Task(stories.make, 52),
+    "stories": Task(partial(stories.make, "stories"), 52),
     "refusals": Task(refusals.make, 4),
     "unknown_phrases": Task(refusals.make_unknown_phrase, 0.5),
-    "variations": Task(stories.make_variation, 30),
-    "everyday": Task(stories.make_everyday, 40),
-    "oddments": Task(stories.make_oddment, 3),
+    "variations": Task(partial(stories.make, "variations"), 30),
+    "everyday": Task(partial(stories.make, "everyday"), 40),
+    "problems": Task(partial(stories.make, "problems"), 60),
+    "backwards": Task(chains.make_backwards, 3),
     "fractions": Task(operations.make_fractions, 4),
     "measures": Task(measures.make, 14),
     "functions": Task(functions.make, 8),
+    "chains": Task(chains.make),
+    **{f"chains{depth}": Task(partial(chains.make, depth=depth)) for depth in chains.DEPTHS},
     "signs": Task(SIGNS.make, verify=SIGNS.verify, max_calls=SIGNS.max_calls),
     "countdown": Task(COUNTDOWN.make, verify=COUNTDOWN.verify, max_calls=COUNTDOWN.max_calls),
 }
@@ -110,9 +115,10 @@ def generate(
     new_words: bool = False,
     max_len: int = 512,
     max_calls: int | None = None,
+    demonstrating: bool = False,
 ) -> Example:
     """The same example for the same arguments. Its demonstration keeps to both limits."""
-    writer, tokenizer = Writer(seed, wordings, new_words), CharTokenizer()
+    writer, tokenizer = Writer(seed, wordings, new_words, demonstrating), CharTokenizer()
     cause = "every draw failed, as a demonstrated call does when it gives an error"
     for _ in range(1000):
         family, writer.picked = writer.weighted(weights), ""
@@ -137,7 +143,7 @@ def parse_weights(tasks: str, wordings: str = "all") -> dict[str, float]:
         return {"operations": 1}
     if not tasks:
         return {name: share for name in FAMILIES if (share := task_named(name).weight)}
-    weights = {}
+    weights: dict[str, float] = {}
     for item in tasks.split(","):
         name, _, weight = item.strip().partition("=")
         if name not in FAMILIES:
@@ -146,5 +152,5 @@ def parse_weights(tasks: str, wordings: str = "all") -> dict[str, float]:
             raise InputError(f"--wordings basic has `operations` and your own families, not {name}")
         if not re.fullmatch(r"(\d{1,6}(\.\d+)?)?", weight) or not float(weight or 1):
             raise InputError(f"--tasks: the weight of {name} must be a number above 0")
-        weights[name] = float(weight or 1)
+        weights[name] = weights.get(name, 0) + float(weight or 1)
     return weights

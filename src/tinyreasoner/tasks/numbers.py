@@ -8,9 +8,9 @@ from typing import NamedTuple
 from ..capabilities.maths.tokens import SCALES
 from .writer import Writer
 
-_SMALL = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
-_SMALL += ["eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen"]
-_SMALL += ["eighteen", "nineteen"]
+SMALL = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
+SMALL += ["eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen"]
+SMALL += ["eighteen", "nineteen"]
 _TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
 _PARTS = {2: "half", 3: "third", 4: "<quarter|quarter|fourth>", 5: "fifth", 6: "sixth"}
 _PARTS |= {7: "seventh", 8: "eighth", 9: "ninth", 10: "tenth", 12: "twelfth", 16: "sixteenth"}
@@ -39,7 +39,7 @@ def fill(formula: str, numbers: dict[str, str]) -> str:
         tight = formula[: letter.start()].endswith("/") or formula.startswith("^", letter.end())
         return f"({text})" if tight and "/" in text else text
 
-    return re.sub(r"\b[a-z]\b", number, formula)
+    return re.sub(r"\b[a-z]\w*\b(?!\()", number, formula)
 
 
 def digits(writer: Writer, most: int) -> str:
@@ -101,10 +101,14 @@ def fraction(writer: Writer, spoken: float = 0.3) -> Number:
     """A proper one, mostly in lowest terms."""
     bottom = writer.choice([2, 3, 4, 4, 8, *_PARTS, writer.randint(2, 40)])
     tops = [top for top in range(1, bottom) if math.gcd(top, bottom) == 1 or writer.chance(0.1)]
-    plain = f"{(top := writer.choice(tops))}/{bottom}"
-    if bottom not in _PARTS or not writer.chance(spoken):
+    return spoken_fraction(writer, f"{writer.choice(tops)}/{bottom}", spoken)
+
+
+def spoken_fraction(writer: Writer, plain: str, spoken: float) -> Number:
+    top, bottom = map(int, plain.split("/"))
+    if bottom not in _PARTS or top > 19 or not writer.chance(spoken):
         return Number(f"({plain})" if writer.chance(0.03) else plain, plain)  # as ¾ is read
-    count = f"{_SMALL[top]}< | |->" if top > 1 else f"<{'an' if bottom == 8 else 'a'} |one< |->>"
+    count = f"{SMALL[top]}< | |->" if top > 1 else f"<{'an' if bottom == 8 else 'a'} |one< |->>"
     count = "" if bottom == 2 and writer.chance(0.3) else count
     return Number(writer.choose(count + _PARTS[bottom] + "s" * (top > 1)), plain)
 
@@ -113,7 +117,7 @@ def mixed(writer: Writer) -> Number:
     units, spoken = writer.randint(1, writer.choice([3, 9, 19])), writer.chance(0.3)
     part = Number("a half", "1/2") if spoken and writer.chance(0.4) else fraction(writer, spoken)
     frame = "{} and {}" if spoken else writer.choice(18 * ["{} {}"] + ["{} and {}", "({}+{})"])
-    shown = frame.format(_SMALL[units] if spoken else units, part.shown.strip("()"))
+    shown = frame.format(SMALL[units] if spoken else units, part.shown.strip("()"))
     return Number(shown, f"{units} {part.plain}")
 
 
@@ -149,9 +153,9 @@ def show(writer: Writer, plain: str) -> Number:
 
 def in_words(writer: Writer, value: int) -> str:
     if value < 20:
-        return _SMALL[value]
+        return SMALL[value]
     if value < 100:
-        ones = writer.choice("-- ") + _SMALL[value % 10] if value % 10 else ""
+        ones = writer.choice("-- ") + SMALL[value % 10] if value % 10 else ""
         return _TENS[value // 10 - 2] + ones
     in_hundreds = value < 1000 or (value < 10**4 and value % 1000 >= 100 and writer.chance(0.35))
     unit, name = (100, "hundred") if in_hundreds else (1000, "thousand")

@@ -1,4 +1,4 @@
-"""Word problems of one to three steps.
+"""Word problems of one to eight steps.
 
 A small model would sooner memorise a scene than read it. So each telling changes the cast, the
 order of the facts, which needless facts appear, how sentences join, and a few words at random.
@@ -10,81 +10,92 @@ from sympy import Rational
 
 from ..capabilities.maths.functions import digits_end
 from ..example import Example
-from . import story_numbers
-from .numbers import fill
-from .reply import Reply
-from .scenes import Plot, pick_plot
-from .story_numbers import RESULTS, split
+from . import story_examples, story_numbers
+from .numbers import fill, show
+from .reply import BadDraw, Reply
+from .scenes import NAME, Plot, Steps, plots
+from .story_numbers import split
 from .vocabulary import blur, word
 from .writer import Writer, uncapitalize
 
+MAX_STEPS = 8
 THOUGHTS = {"+": "Add", "-": "Subtract", "*": "Multiply", "/": "Divide"}
-NUMBER_SLOT = re.compile(r"\{([a-f])(?::(\w+))?\}")
-TOUCHING = re.compile(r"(?<=[/a-z]\{)[a-f](?=[:}])|(?<=\{)[a-f](?=(?::\w+)?\}[/a-z])")
+NUMBER_SLOT = re.compile(r"\{([a-l])(?::(\w+)|=([^}]+))?\}")  # its letter, and its form or example
+TOUCHING = re.compile(r"(?<=[$/a-z]\{)[a-l](?=\})|(?<=\{)[a-l](?=\}[/a-z])")
 PRONOUNS = {"he": ("he", "him", "his"), "she": ("she", "her", "her")}
 
 
-def make(writer: Writer) -> Example:
-    return demonstrate(writer, pick_plot(writer, "stories"))
-
-
-def make_variation(writer: Writer) -> Example:
-    """Stories that defeat keywords: needless numbers, misleading cues, many questions a scene."""
-    return demonstrate(writer, pick_plot(writer, "variations"))
-
-
-def make_everyday(writer: Writer) -> Example:
-    """As people type them: per cents, fractions, rates, shapes, sums of money, number riddles."""
-    return demonstrate(writer, pick_plot(writer, "everyday"))
-
-
-def make_oddment(writer: Writer) -> Example:
-    """What is asked less often: rounding up, feet and inches, ratios, surface areas."""
-    return demonstrate(writer, pick_plot(writer, "oddments"))
+def make(folder: str, writer: Writer) -> Example:
+    return demonstrate(writer, writer.pick(plots(folder, writer.held_out)))
 
 
 def demonstrate(writer: Writer, plot: Plot) -> Example:
     text = _tell(writer, plot)
-    forms = dict(NUMBER_SLOT.findall(text))  # in the order of the telling
-    in_fractions = bool(re.search("fraction|mixed|simplify|}/{", text + plot.steps[-1]))
-    numbers = story_numbers.draw(writer, forms, plot.steps, any_share=in_fractions)
+    slots, text = NUMBER_SLOT.findall(text), blur(writer, NUMBER_SLOT.sub(r"{\1}", text))
+    in_fractions = bool(re.search("fraction|mixed|simplify|}/{", text + str([slots, plot.steps])))
+    examples = {name: example for name, _, example in slots if example}
+    if examples or not slots:
+        numbers = story_examples.redraw(writer, examples, plot.steps)
+    else:
+        forms = {name: form for name, form, _ in slots}
+        numbers = story_numbers.draw(writer, forms, plot.steps, any_share=in_fractions)
     for name in TOUCHING.findall(text):  # nobody writes "six/8" or "sixcm"
         numbers[name] = numbers[name]._replace(shown=numbers[name].plain)
-    story = writer.question(NUMBER_SLOT.sub(r"{\1}", text), **_cast(writer), **numbers)
-    story = (
-        re.sub(r"(?<=[.?!] )[a-z]", lambda m: m[0].upper(), story) if story[0].isupper() else story
-    )
+    count = show(writer, str(max((n.plain.count(",") + 1 for n in numbers.values()), default=0)))
+    story = writer.question(text, **cast(writer), **numbers, count=count)
+    if story[0].isupper():
+        story = capitalize_sentences(story)
 
-    reply, known = Reply(), {name: number.plain for name, number in numbers.items()}
-    for result, step in zip(RESULTS, plot.steps):
-        thought, payload = _call(step, known, order=[*RESULTS, *forms])
-        known[result] = reply.call("SYMPY", payload, thought)
-    answer = known[result]
-    if re.fullmatch(r"\d+/\d+", answer) and not in_fractions and digits_end(Rational(answer)):
+    told = dict.fromkeys(name for name, _, _ in slots)  # in the order of the telling
+    known = {name: numbers[name].plain for name in told}
+    return work_out(story, _in_reading_order(plot.steps, list(told)), known, in_fractions)
+
+
+def work_out(
+    story: str, steps: Steps, numbers: dict[str, str], in_fractions: bool = False
+) -> Example:
+    """A call for each step. `numbers` are in the order of the telling."""
+    reply, known, order = Reply(), dict(numbers), [*steps, *numbers]
+    for name, step in steps.items():
+        thought, payload = _call(step, known, order)
+        answer = known[name] = reply.call("SYMPY", payload, thought)
+    if re.fullmatch(r"-?\d+/\d+", answer) and not in_fractions and digits_end(Rational(answer)):
         answer = reply.call("SYMPY", f"decimal({answer})")  # nobody pays 24/5 dollars
+    if reply.text.count("[SYMPY]") > MAX_STEPS:
+        raise BadDraw
     return reply.answer(story, answer)
+
+
+def _in_reading_order(steps: Steps, told: list[str]) -> Steps:
+    """Each step as soon as the story has given its numbers, however the facts were shuffled."""
+    ready, latest = {name: place for place, name in enumerate(told)}, 0
+    for name, step in steps.items():
+        places = [ready[operand] for operand in NAME.findall(step) if operand in ready]
+        latest = ready[name] = max(places, default=latest)
+    return dict(sorted(steps.items(), key=lambda step: ready[step[0]]))
 
 
 def _call(step: str, known: dict[str, str], order: list[str]) -> tuple[str, str]:
     """A step's thought, which names its operation if it has just one, and its payload."""
-    sign, names = split(step)
-    # One fixed order of operands is easier to learn. A story's differences are positive, so
-    # abs() frees their order too.
-    gap = sign == "-" and len(names) == 2
+    distance = re.fullmatch(r"abs\(([\w.]+-[\w.]+)\)", step)
+    sign, names = split(distance[1] if distance else step)
     per_cents = [name for name in names if "%" in known.get(name, "")]
-    if sign in ("+", "*") or gap:
-        order = [*per_cents, *order, *names]
-        step = sign.join(sorted(names, key=order.index))
-    payload = fill(f"abs({step})" if gap else step, known)
+    if sign in ("+", "*") or distance:  # where any order will do, one is easier to learn
+        step = sign.join(sorted(names, key=[*per_cents, *order, *names].index))
+    payload = fill(f"abs({step})" if distance else step, known)
     return f"{THOUGHTS[sign]}: " if sign and not per_cents else "", payload
+
+
+def capitalize_sentences(text: str) -> str:
+    return re.sub(r"(^|[.?!] )[a-z]", lambda start: start[0].upper(), text)
 
 
 def _tell(writer: Writer, plot: Plot) -> str:
     """The story, with its slots still open."""
-    needed = set(re.findall(r"\b[a-f]\b", " ".join(plot.steps)))
+    needed = set(NAME.findall(" ".join(plot.steps.values())))
     facts = []
     for fact in plot.facts:
-        letters = {letter for letter, _ in NUMBER_SLOT.findall(fact)}
+        letters = {letter for letter, _, _ in NUMBER_SLOT.findall(fact)}
         if not fact.startswith("* ") or letters & needed or writer.chance(0.5):
             facts.append(fact)
     if writer.chance(0.4):
@@ -98,7 +109,7 @@ def _tell(writer: Writer, plot: Plot) -> str:
         filler = " ".join(word(writer) for _ in range(writer.randint(2, 6)))
         facts.insert(writer.choice([0, 0, len(facts)]), writer.choose(f"<{{A}}|The> {filler}."))
 
-    return blur(writer, _join(writer, facts, writer.choose(plot.question)))
+    return _join(writer, facts, writer.choose(plot.question))
 
 
 def _join(writer: Writer, facts: list[str], question: str) -> str:
@@ -119,15 +130,15 @@ def _join(writer: Writer, facts: list[str], question: str) -> str:
     return " ".join([*facts, question])
 
 
-def _cast(writer: Writer) -> dict[str, str]:
+def cast(writer: Writer) -> dict[str, str]:
     """People and things for the slots that are not numbers."""
     gender = writer.choice(list(PRONOUNS))
-    cast = dict(zip(PRONOUNS["he"], PRONOUNS[gender]))
-    cast |= {"He": cast["he"].capitalize(), "His": cast["his"].capitalize()}
-    cast |= {"A": writer.line(gender)}
-    cast |= {name: writer.line(writer.choice(list(PRONOUNS))) for name in "BC"}
-    cast |= {name: writer.line(name) for name in ("stuff", "place", "color")}
-    cast |= {"color2": writer.line("color")}
+    slots = dict(zip(PRONOUNS["he"], PRONOUNS[gender]))
+    slots |= {"He": slots["he"].capitalize(), "His": slots["his"].capitalize()}
+    slots |= {"A": writer.line(gender)}
+    slots |= {name: writer.line(writer.choice(list(PRONOUNS))) for name in "BCD"}
+    slots |= {name: writer.line(name) for name in ("stuff", "place", "color")}
+    slots |= {"color2": writer.line("color")}
     for one, many, section in [
         ("thing", "things", "thing"),
         ("other", "others", "thing"),
@@ -136,8 +147,8 @@ def _cast(writer: Writer) -> dict[str, str]:
         ("person", "people", "person"),
         ("unit", "units", "unit"),
     ]:
-        cast[one], cast[many] = writer.line(section).split("/")
+        slots[one], slots[many] = writer.line(section).split("/")
         if section == "thing" and writer.chance(0.2):
-            cast[one] = word(writer)
-            cast[many] = cast[one] + "s"
-    return cast
+            slots[one] = word(writer)
+            slots[many] = slots[one] + "s"
+    return slots

@@ -4,30 +4,29 @@ import operator
 import re
 from decimal import Decimal
 from fractions import Fraction
-from functools import reduce
 from itertools import takewhile
 
 from .numbers import Number, fraction, mixed, percent, show
 from .reply import BadDraw
+from .scenes import Steps
 from .writer import Writer
 
 OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 MONEY = "<$#|$#|$#|$#|$ #|# dollars|# dollars|# cents|# euros|#>"
-RESULTS = "xyz"  # the names of the steps' results
 PARTS = {"fraction": fraction, "mixed": mixed, "percent": percent}  # forms that are never nudged
 
 
 def split(step: str) -> tuple[str, list[str]]:
-    """`a+b+c` as its operator and its operands. A formula, such as `pi*a^2`, has no operator."""
-    plain = re.fullmatch(r"([a-fxy]|[\d.]+)([-+*/])([a-fxy]|[\d.]+)(\2([a-fxy]|[\d.]+))*", step)
-    return (plain[2], step.split(plain[2])) if plain else ("", [])
+    """`a+b` as its operator and its operands. A formula, such as `pi*a^2`, has no operator."""
+    plain = re.fullmatch(r"([\w.]+)([-+*/])([\w.]+)", step)
+    return (plain[2], [plain[1], plain[3]]) if plain and "pi" not in plain.groups() else ("", [])
 
 
-def draw(
-    writer: Writer, forms: dict[str, str], steps: list[str], any_share: bool
-) -> dict[str, Number]:
+def draw(writer: Writer, forms: dict[str, str], steps: Steps, any_share: bool) -> dict[str, Number]:
     """A number for each letter in `forms`, which gives its form, such as "" or "money"."""
-    parsed = list(takewhile(lambda step: step[0], map(split, steps)))  # up to the first formula
+    parsed = list(
+        takewhile(lambda step: step[0], map(split, steps.values()))
+    )  # up to the first formula
     divisors = {name for sign, names in parsed if sign == "/" for name in names[1:]}
     first = next((name for _, names in parsed for name in names if name in forms), "")
     any_share = any_share or writer.chance(0.08) or "percent" in forms.values()
@@ -41,7 +40,7 @@ def draw(
         }
         for _ in range(50):  # nudge one number upwards until the divisions come out
             known = {name: Fraction(value) for name, value in values.items()}
-            results = _results(known | {name: part.value for name, part in parts.items()}, parsed)
+            results = _results(known | {name: p.value for name, p in parts.items()}, steps, parsed)
             if any(result <= 0 for result in results):
                 break
             shares = [result for (sign, _), result in zip(parsed, results) if sign == "/"]
@@ -51,7 +50,7 @@ def draw(
             ):
                 money = writer.choose(MONEY)
                 return parts | {
-                    name: _dress(writer, value, money if forms[name] == "money" else "#")
+                    name: dress(writer, f"{value:f}", money if forms[name] == "money" else "#")
                     for name, value in values.items()
                 }
             values[first] += 1
@@ -70,16 +69,19 @@ def _value(writer: Writer, form: str, top: int, decimals: bool) -> Decimal:
     return Decimal(writer.randint(2, writer.choice([top, top, min(top, 12)])))
 
 
-def _results(known: dict[str, Fraction], steps: list[tuple[str, list[str]]]) -> list[Fraction]:
-    for result, (sign, names) in zip(RESULTS, steps):
+def _results(
+    known: dict[str, Fraction], steps: Steps, parsed: list[tuple[str, list[str]]]
+) -> list[Fraction]:
+    for result, (sign, names) in zip(steps, parsed):
         operands = [known[name] if name in known else Fraction(name) for name in names]
         if min(operands) <= 0:
             return operands
-        known[result] = reduce(OPERATIONS[sign], operands)
-    return [known[result] for result in RESULTS[: len(steps)]]
+        known[result] = OPERATIONS[sign](*operands)
+    return [known[result] for result in steps if result in known]
 
 
-def _dress(writer: Writer, value: Decimal, frame: str) -> Number:
-    plain = f"{value:f}"
-    number = Number(plain, plain) if "$" in frame and value < 1000 else show(writer, plain)
-    return Number(frame.replace("#", number.shown), plain)
+def dress(writer: Writer, plain: str, frame: str) -> Number:
+    """A number in a frame such as "$#"."""
+    bare = "$" in frame and float(plain) < 1000
+    number = Number(plain, plain) if bare else show(writer, plain)
+    return Number(frame.replace("#", number.shown).replace("$-", "-$"), plain)

@@ -7,6 +7,11 @@ from functools import cache
 from ..capabilities.dictionary import PARTS_OF_SPEECH, lemmas
 from .writer import Writer, sections
 
+# A word that decides a sum must stay, or the model could only know the answer by heart.
+DECISIVE = "twice|thrice|doubl|tripl|hal[fv]|third|quarter|four|fifth|five|three|seven|dozen|times"
+DECISIVE += "|more|less|fewer|each|second|minute|hour|days|week|month|year|gram|left|total"
+BLURRED = re.compile(rf"(?<= )(?!{DECISIVE})[a-z]{{4,}}\b")
+
 
 def is_for_evaluation(word: str) -> bool:
     return zlib.crc32(word.encode()) % 10 == 0 and word not in sections()["maths word"]
@@ -37,9 +42,7 @@ def blur(writer: Writer, wording: str) -> str:
     """The wording, at times with a few words changed, since a new question has unknown words."""
     if writer.held_out or not writer.chance(0.5):
         return wording
-    return re.sub(
-        r"(?<= )[a-z]{4,}\b", lambda m: word(writer) if writer.chance(0.1) else m[0], wording
-    )
+    return BLURRED.sub(lambda m: word(writer) if writer.chance(0.1) else m[0], wording)
 
 
 def quoted(writer: Writer, wording: str) -> str:

@@ -15,9 +15,9 @@ _WORD = re.compile(r"(?<![{\w])[A-Za-z]{3,}(?![\w}:])")  # and never a slot's na
 
 
 @cache
-def sections(files: str = "wordings/*.txt") -> dict[str, list[str]]:
+def sections() -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
-    for path in sorted(DATA.glob(files)):
+    for path in sorted(DATA.glob("wordings/*.txt")):
         for line in path.read_text(encoding="utf-8").splitlines():
             if heading := re.fullmatch(r"\[([\w ]+)\]", line):
                 lines = found.setdefault(heading[1], [])
@@ -40,22 +40,20 @@ def _wordings(section: str, held_out: bool) -> list[str]:
 class Writer(random.Random):
     """A source of random numbers that can also word a question."""
 
-    def __init__(self, seed: str, wordings: str = "all", new_words: bool = False) -> None:
+    def __init__(
+        self, seed: str, wordings: str = "all", new_words: bool = False, demonstrating: bool = False
+    ) -> None:
         super().__init__(seed)
         self.basic, self.held_out = wordings == "basic", wordings == "held-out"
-        self.reserve = wordings == "reserve"
         self.new_words = new_words  # dictionary words kept for evaluation alone
         self.picked = ""
+        self.demonstrating = demonstrating  # the reply is to be imitated, not just the answer used
 
     def __new__(cls, *args: object, **kwargs: object) -> "Writer":
         return super().__new__(cls)  # before Python 3.11, Random takes one argument here
 
     def chance(self, probability: float) -> bool:
         return self.random() < probability
-
-    def from_reserve(self) -> bool:
-        """Half the time, with `--wordings reserve`. The rest keep the familiar ones learnt."""
-        return self.reserve and self.chance(0.5)
 
     def weighted(self, weights: Mapping[str, float]) -> str:
         return self.choices(list(weights), list(weights.values()))[0]
@@ -82,8 +80,6 @@ class Writer(random.Random):
         """A whole question, with its slots still open."""
         if self.basic:
             return self.line(f"basic {kind}")
-        if self.from_reserve() and (lines := sections("reserve/wordings/*.txt").get(kind)):
-            return self.choose(self.pick(lines))
         if _wordings(f"{kind} phrase", self.held_out) and self.chance(0.45):
             frame = self.line("ask") if self.chance(0.7) else self.line("plain ask")
             return frame.replace("{x}", self.phrase(kind))
