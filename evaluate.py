@@ -14,12 +14,12 @@ from pathlib import Path
 from typing import Any
 
 from tinyreasoner import Example, InputError, Rollout, Sampler, evaluation, load
+from tinyreasoner.cli import tables
+from tinyreasoner.cli.flags import run_command
 from tinyreasoner.model.checkpoint import write_atomically
 from tinyreasoner.paths import SHIPPED_MODEL
 from tinyreasoner.rewards import REWARDS, measure, score
-from tinyreasoner.run import scores
 from tinyreasoner.run.batches import WORDINGS, QuestionSettings, questions_to_score
-from tinyreasoner.run.command_line import run_command
 from tinyreasoner.run.settings import flag, option
 
 import torch
@@ -101,7 +101,7 @@ def main(settings: Settings) -> None:
     bar.close()
 
     whole = {"checkpoints": reports} if len(reports) > 1 else reports[0]
-    print(json.dumps(whole) if settings.json else scores.table(reports))
+    print(json.dumps(whole) if settings.json else tables.table(reports))
     if settings.rows:
         lines = (json.dumps(row, default=repr) + "\n" for row in rows)
         write_atomically(Path(settings.rows).resolve(), "".join(lines).encode())

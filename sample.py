@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from itertools import islice
 
 from tinyreasoner import Example, InputError, Rollout, Sampler, load
+from tinyreasoner.cli.flags import run_command
+from tinyreasoner.cli.prompt import Prompt, ReplySettings
 from tinyreasoner.evaluation import ROWS_AT_ONCE, require_tools
 from tinyreasoner.run.batches import read_usable
-from tinyreasoner.run.command_line import run_command
 from tinyreasoner.run.display import explain, render, unfinished
-from tinyreasoner.run.prompt import Prompt, ReplySettings
 from tinyreasoner.run.settings import option
 
 MAX_LINE = 10_000  # of a pipe: more than any --max-len allows

@@ -12,11 +12,11 @@ import copy
 from dataclasses import dataclass
 
 from tinyreasoner import Rollout, Sampler, TinyReasonerModel, load
+from tinyreasoner.cli.flags import run_command
 from tinyreasoner.objectives import clipped_policy_loss, group_advantages, kl_estimate
 from tinyreasoner.policy import choices
 from tinyreasoner.rewards import score
 from tinyreasoner.run.batches import Batches, to_replay
-from tinyreasoner.run.command_line import run_command
 from tinyreasoner.run.distributed import average_gradients
 from tinyreasoner.run.folder import Run
 from tinyreasoner.run.groups import GroupLog, GroupSettings

@@ -11,10 +11,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from tinyreasoner import CharTokenizer, InputError, TinyReasonerModel, load, transcript
+from tinyreasoner.cli.flags import run_command
 from tinyreasoner.model.reading import predict
 from tinyreasoner.objectives import smoothed_cross_entropy
 from tinyreasoner.run.batches import Batches, by_length
-from tinyreasoner.run.command_line import run_command
 from tinyreasoner.run.distributed import average_gradients
 from tinyreasoner.run.extras import ExtraSettings, add_extras
 from tinyreasoner.run.folder import Run

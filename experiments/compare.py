@@ -16,10 +16,11 @@ from pathlib import Path
 
 from tinyreasoner.errors import InputError, one_line_errors
 
-from lab import command, results
-from lab.chart import chart
-from lab.jobs import Job, run_all, seeded, words
-from lab.results import HELD_OUT, Curve
+from reporting import results
+from reporting.chart import chart
+from reporting.results import HELD_OUT, Curve
+from studies import command
+from studies.jobs import Job, run_all, seeded, words
 
 
 def main() -> None:

@@ -19,9 +19,9 @@ from tinyreasoner.errors import one_line_errors, printable
 from tinyreasoner.run.resuming import read_training
 from tinyreasoner.tokenizer import REPLY
 
-from lab import results
-from lab.chart import chart, escape
-from lab.results import HELD_OUT, Variants
+from reporting import results
+from reporting.chart import chart, escape
+from reporting.results import HELD_OUT, Variants
 
 SCORED = "On held-out questions, with the likeliest token taken each time."
 SAMPLED = "A running mean of the replies that training sampled at random, not of those below."
@@ -52,7 +52,7 @@ class Page(NamedTuple):
 def write(*folders: str | Path) -> Page:
     named = results.find_runs(list(map(Path, folders)))
     variants = {name: named[name] for last in named for name in lineage(last, named)}
-    template = (Path(__file__).parent / "lab" / "report.html").read_text(encoding="utf-8")
+    template = (Path(__file__).parent / "reporting" / "report.html").read_text(encoding="utf-8")
     parts = {"TABLE": "\n".join(map(row, variants.items())), "CHARTS": charts(variants)}
     first_seeds = [history(runs[0]) for runs in variants.values()]
     parts["FIRST"] = str(list(variants).index(next(iter(named))))  # the slider opens on this run

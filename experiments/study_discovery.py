@@ -15,8 +15,9 @@ from tinyreasoner.paths import ROOT
 from tinyreasoner.run.batches import QuestionSettings, questions_to_score
 from tinyreasoner.tasks.puzzles import SIGNS
 
-from lab import command, recipes, results
-from lab.jobs import Job, run_all, seeded, starting_from, words
+from reporting import results
+from studies import command, recipes
+from studies.jobs import Job, run_all, seeded, starting_from, words
 
 
 class Recipe(NamedTuple):

@@ -15,8 +15,9 @@ from typing import NamedTuple
 from tinyreasoner.errors import one_line_errors
 from tinyreasoner.run.batches import QuestionSettings, questions_to_score
 
-from lab import command, recipes, results
-from lab.jobs import Job, run_all, seeded, starting_from, words
+from reporting import results
+from studies import command, recipes
+from studies.jobs import Job, run_all, seeded, starting_from, words
 
 
 class Method(NamedTuple):

@@ -13,11 +13,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from tinyreasoner import InputError, Rollout, Sampler, TinyReasonerModel, evaluation, load
+from tinyreasoner.cli.flags import run_command
 from tinyreasoner.datafiles import keep_usable
 from tinyreasoner.model.lora import with_reference
 from tinyreasoner.rewards import measure
 from tinyreasoner.run.batches import Batches, among, pick
-from tinyreasoner.run.command_line import run_command
 from tinyreasoner.run.display import render
 from tinyreasoner.run.folder import Run
 from tinyreasoner.run.optimizers import make_optimizers, take_step
@@ -25,11 +25,11 @@ from tinyreasoner.run.progress import EvaluatedSettings, Progress
 from tinyreasoner.run.settings import flag, option
 
 import torch
-from shelf.matching import PromptClassifier
-from shelf.preference_files import read_preferences
-from shelf.preference_losses import RewardShift, bco_loss, dpo_loss, matching_weights
-from shelf.preferences import Preference, Reply, from_group
-from shelf.scoring import reply_log_probs
+from algorithms.matching import PromptClassifier
+from algorithms.preference_files import read_preferences
+from algorithms.preference_losses import RewardShift, bco_loss, dpo_loss, matching_weights
+from algorithms.preferences import Preference, Reply, from_group
+from algorithms.scoring import reply_log_probs
 from torch import Tensor
 
 EVALUATED_ROWS = 256

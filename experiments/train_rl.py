@@ -10,13 +10,13 @@ import math
 from collections.abc import Callable
 
 from tinyreasoner import InputError, Rollout, Sampler, TinyReasonerModel, load, transcript
+from tinyreasoner.cli.flags import run_command
 from tinyreasoner.errors import blaming
 from tinyreasoner.model.lora import with_reference
 from tinyreasoner.objectives import ADVANTAGES, LOSSES
 from tinyreasoner.policy import choices
 from tinyreasoner.rewards import score
 from tinyreasoner.run.batches import Batches, QuestionSettings, to_replay
-from tinyreasoner.run.command_line import run_command
 from tinyreasoner.run.distributed import average_gradients
 from tinyreasoner.run.folder import Run
 from tinyreasoner.run.groups import GroupLog
@@ -24,10 +24,10 @@ from tinyreasoner.run.optimizers import make_optimizers, take_step
 from tinyreasoner.run.progress import Progress
 
 import torch
-from shelf import advantages, algorithms, kl, losses
-from shelf.algorithms import Settings
-from shelf.critic import Critic
-from shelf.scoring import token_log_probs
+from algorithms import advantages, kl, losses
+from algorithms.critic import Critic
+from algorithms.scoring import token_log_probs
+from algorithms.settings import Settings, table
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
@@ -36,7 +36,7 @@ Figures = dict[str, float | None]
 
 def main(settings: Settings) -> None:
     if settings.list or settings.print_config:
-        print(algorithms.table() if settings.list else settings.to_json())
+        print(table() if settings.list else settings.to_json())
         return
     run = Run(settings, one_process=True)  # whitening and adaptive KL span a batch
     model, tokenizer = load(run.start_from or settings.init)

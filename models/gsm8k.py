@@ -17,11 +17,12 @@ from pathlib import Path
 
 from tinyreasoner import Example, Task
 from tinyreasoner.lookalikes import to_ascii, unreadable
-from tinyreasoner.tasks import FAMILIES, stories
-from tinyreasoner.tasks.numbers import SMALL
-from tinyreasoner.tasks.scenes import NAME, Plot, parse_steps
-from tinyreasoner.tasks.story_examples import SIGNS
-from tinyreasoner.tasks.story_numbers import OPERATIONS
+from tinyreasoner.tasks import FAMILIES
+from tinyreasoner.tasks.families import stories
+from tinyreasoner.tasks.families.numbers import SMALL
+from tinyreasoner.tasks.families.scenes import NAME, Plot, parse_steps
+from tinyreasoner.tasks.families.story_examples import SIGNS
+from tinyreasoner.tasks.families.story_numbers import OPERATIONS
 from tinyreasoner.tasks.writer import Writer
 
 SPELT = re.compile(

@@ -67,7 +67,7 @@ def scripted(model, tokenizer, monkeypatch):
 def no_pool(monkeypatch):
     """Run a study's jobs here, where torch is loaded. test_compare.py has a real pool."""
     pool = nullcontext(SimpleNamespace(map=map))
-    monkeypatch.setattr("lab.jobs.ProcessPoolExecutor", lambda *_: pool)
+    monkeypatch.setattr("studies.jobs.ProcessPoolExecutor", lambda *_: pool)
     monkeypatch.setattr(sys, "argv", [])
 
 

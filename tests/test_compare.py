@@ -9,7 +9,8 @@ from tinyreasoner import InputError
 import pytest
 import study_noise
 from conftest import ROOT, run_main
-from lab import jobs, results
+from reporting import results
+from studies import jobs
 
 TRAIN = "train_sft.py --wordings basic --steps 3 --batch-size 2 --hidden-size 8 --device cpu"
 

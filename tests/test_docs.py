@@ -12,7 +12,7 @@ from tinyreasoner.datafiles import read_examples
 
 import pytest
 from conftest import ROOT
-from lab.jobs import undoing_extensions
+from studies.jobs import undoing_extensions
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "models/README.md"]
 CELLS = json.loads((ROOT / "docs/lesson.ipynb").read_bytes())["cells"]

@@ -6,7 +6,7 @@ from tinyreasoner.run.settings import CommonSettings
 
 import pytest
 from conftest import ROOT
-from lab.jobs import undoing_extensions
+from studies.jobs import undoing_extensions
 
 SILENT = ROOT / "examples/silent_signs.py"
 

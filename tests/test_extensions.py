@@ -11,7 +11,7 @@ from tinyreasoner.tasks import FAMILIES
 
 import pytest
 from conftest import ROOT, run_main
-from lab.jobs import undoing_extensions
+from studies.jobs import undoing_extensions
 
 HEADER = """
 from tinyreasoner import Example, Task

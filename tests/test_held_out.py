@@ -4,7 +4,7 @@ import re
 from functools import cache
 from itertools import product
 
-from tinyreasoner.tasks import functions, measures, scenes, vocabulary
+from tinyreasoner.tasks.families import functions, measures, scenes, vocabulary
 from tinyreasoner.tasks.writer import _CHOICE, _wordings, sections
 
 

@@ -12,6 +12,7 @@ LAYERS = [
     "model tasks",
     "reference rollout policy sampling rewards evaluation",
     "run",
+    "cli",
     "__init__ __main__",
 ]
 LAYER_OF = {name: number for number, names in enumerate(LAYERS) for name in names.split()}

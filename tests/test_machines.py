@@ -13,8 +13,8 @@ from tinyreasoner.run.settings import CommonSettings
 
 import pytest
 import torch
+from algorithms.settings import Settings
 from conftest import ROOT, command, run_main
-from shelf.algorithms import Settings
 
 TINY = "train_sft.py", "--wordings", "basic", "--hidden-size", 8, "--batch-size", 2
 posix = pytest.mark.skipif(sys.platform == "win32", reason="sends signals")

@@ -7,8 +7,8 @@ from tinyreasoner.rewards import METRICS, measure
 
 import pytest
 from conftest import ROOT, run_main
-from lab import results
-from lab.jobs import undoing_extensions
+from reporting import results
+from studies.jobs import undoing_extensions
 
 EXTENSION = """
 from tinyreasoner.rewards import METRICS, REWARDS

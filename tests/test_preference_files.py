@@ -4,8 +4,8 @@ from tinyreasoner import Example, InputError
 from tinyreasoner.run.settings import CommonSettings
 
 import pytest
-from shelf.preference_files import read_preferences
-from shelf.preferences import from_group
+from algorithms.preference_files import read_preferences
+from algorithms.preferences import from_group
 
 GOOD, BAD = "[SYMPY]1+1[CAPABILITY_STOP]2[CAPABILITY_STOP]Answer: 2", "Answer: 3"
 USER = {"role": "user", "content": "1+1?"}

@@ -3,7 +3,7 @@ import json
 import shutil
 from unittest.mock import patch
 
-from tinyreasoner.run import prompt
+from tinyreasoner.cli import prompt
 
 import pytest
 from conftest import ROOT, run_main

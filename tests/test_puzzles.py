@@ -10,7 +10,7 @@ from tinyreasoner.capabilities import CAPABILITIES
 import pytest
 import study_discovery
 from conftest import ROOT
-from lab import recipes
+from studies import recipes
 
 CALL = re.compile(r"\[SYMPY\](.*?)\[CAPABILITY_STOP\](.*?)\[CAPABILITY_STOP\]")
 both = pytest.mark.parametrize("family", ["signs", "countdown"])

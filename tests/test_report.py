@@ -13,7 +13,7 @@ import pytest
 import report
 import torch
 from conftest import ROOT, run_main
-from lab import chart, results
+from reporting import chart, results
 
 MARKUP = "</script><img src=x onerror=document.write(1)><!-- @TABLE@ [EOS]"
 QUESTIONS = [("What is 12 times 34?", 408), (MARKUP, 1)]

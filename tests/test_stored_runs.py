@@ -9,8 +9,8 @@ from tinyreasoner.tasks import parse_weights
 
 import pytest
 import torch
+from algorithms.settings import Settings
 from conftest import ROOT, run_main
-from shelf.algorithms import Settings
 
 TRAINERS = {
     "sft": "train_sft.py",

@@ -4,8 +4,8 @@ from fractions import Fraction
 
 from tinyreasoner import Example, InputError, tasks, transcript
 from tinyreasoner.capabilities import calculator
-from tinyreasoner.tasks import chains, scenes, stories, story_numbers
-from tinyreasoner.tasks.polynomials import SPOKEN
+from tinyreasoner.tasks.families import chains, scenes, stories, story_numbers
+from tinyreasoner.tasks.families.polynomials import SPOKEN
 from tinyreasoner.tasks.reply import BadDraw, one_call
 from tinyreasoner.tasks.writer import Writer, sections
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from shelf import advantages, kl, losses, preference_losses
+from algorithms import advantages, kl, losses, preference_losses
 
 PATH = os.environ.get("TINYREASONER_VECTORS")
 VECTORS = json.loads(Path(PATH).read_bytes()) if PATH else {"cases": []}

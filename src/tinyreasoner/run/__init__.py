@@ -1,1 +1,1 @@
-"""What the scripts need around their loops: flags, batches, a folder, logs and processes."""
+"""What a training run needs around its loop: batches, optimizers, a folder and its logs."""

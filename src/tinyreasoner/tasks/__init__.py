@@ -1,10 +1,9 @@
-"""Families of questions: each is a file whose `make(writer)` gives a demonstrated example."""
+"""What a task is, and how its questions are drawn. The tasks are in puzzles.py and families/."""
 
 import contextlib
 import copy
 import re
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 
 from .. import transcript
@@ -12,21 +11,8 @@ from ..capabilities import CAPABILITIES, Tools, check_names, missing_tool
 from ..errors import InputError, blaming
 from ..example import Example
 from ..tokenizer import ANSWER_MARKER, TOOLS, CharTokenizer
-from . import (
-    algebra,
-    arithmetic,
-    calculus,
-    chains,
-    definitions,
-    functions,
-    measures,
-    number_theory,
-    operations,
-    refusals,
-    spelling,
-    stories,
-)
 from .checker import check_answer as check_answer
+from .families import GENERAL
 from .puzzles import COUNTDOWN, SIGNS
 from .reply import BadDraw
 from .writer import Writer
@@ -45,25 +31,7 @@ class Task(NamedTuple):
 
 
 FAMILIES: dict[str, Task | tuple] = {  # a plain tuple is a Task's first fields
-    "operations": Task(operations.make, 26),
-    "arithmetic": Task(arithmetic.make, 13),
-    "number_theory": Task(number_theory.make, 5),
-    "algebra": Task(algebra.make, 8),
-    "calculus": Task(calculus.make, 5),
-    "definitions": Task(definitions.make, 12),
-    "spelling": Task(spelling.make, 2),
-    "stories": Task(partial(stories.make, "stories"), 52),
-    "refusals": Task(refusals.make, 4),
-    "unknown_phrases": Task(refusals.make_unknown_phrase, 0.5),
-    "variations": Task(partial(stories.make, "variations"), 30),
-    "everyday": Task(partial(stories.make, "everyday"), 40),
-    "problems": Task(partial(stories.make, "problems"), 60),
-    "backwards": Task(chains.make_backwards, 3),
-    "fractions": Task(operations.make_fractions, 4),
-    "measures": Task(measures.make, 14),
-    "functions": Task(functions.make, 8),
-    "chains": Task(chains.make),
-    **{f"chains{depth}": Task(partial(chains.make, depth=depth)) for depth in chains.DEPTHS},
+    **{name: Task(*fields) for name, fields in GENERAL.items()},
     "signs": Task(SIGNS.make, verify=SIGNS.verify, max_calls=SIGNS.max_calls),
     "countdown": Task(COUNTDOWN.make, verify=COUNTDOWN.verify, max_calls=COUNTDOWN.max_calls),
 }

@@ -4,11 +4,11 @@ import re
 from functools import cache
 from string import ascii_lowercase
 
-from ..example import Example
+from ...example import Example
+from ..reply import failing
+from ..writer import Writer, sections
 from .numbers import digits
-from .reply import failing
 from .vocabulary import blur, quoted, word
-from .writer import Writer, sections
 
 WEIGHTS = {"chat": 4, "out_of_scope": 10, "beyond": 14, "unknown_word": 3, "no_result": 2}
 FAULTS = {  # by kind of wording: the call, and an expression that it cannot take

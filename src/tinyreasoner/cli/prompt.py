@@ -13,9 +13,9 @@ from ..evaluation import require_tools
 from ..model.checkpoint import load
 from ..paths import SHIPPED_MODEL
 from ..rollout import Rollout
+from ..run.resuming import started_from
+from ..run.settings import CommonSettings, option
 from ..sampling.sampler import Sampler
-from .resuming import started_from
-from .settings import CommonSettings, option
 
 WELCOME = """\
 Ask a question, such as:

@@ -5,8 +5,8 @@ import re
 from fractions import Fraction
 from typing import NamedTuple
 
-from ..capabilities.maths.tokens import SCALES
-from .writer import Writer
+from ...capabilities.maths.tokens import SCALES
+from ..writer import Writer
 
 SMALL = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
 SMALL += ["eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen"]

@@ -4,8 +4,8 @@ import re
 import zlib
 from functools import cache
 
-from ..capabilities.dictionary import PARTS_OF_SPEECH, lemmas
-from .writer import Writer, sections
+from ...capabilities.dictionary import PARTS_OF_SPEECH, lemmas
+from ..writer import Writer, sections
 
 # A word that decides a sum must stay, or the model could only know the answer by heart.
 DECISIVE = "twice|thrice|doubl|tripl|hal[fv]|third|quarter|four|fifth|five|three|seven|dozen|times"

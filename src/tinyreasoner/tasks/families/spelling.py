@@ -1,9 +1,9 @@
 """How many letters a word has, and which of two words is longer or shorter."""
 
-from ..example import Example
-from .reply import BadDraw, Reply, one_call
+from ...example import Example
+from ..reply import BadDraw, Reply, one_call
+from ..writer import Writer
 from .vocabulary import quoted, word
-from .writer import Writer
 
 
 def make(writer: Writer) -> Example:

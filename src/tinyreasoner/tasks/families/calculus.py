@@ -1,9 +1,9 @@
 """Derivatives of any order in any variable, and integrals."""
 
-from ..example import Example
+from ...example import Example
+from ..reply import BadDraw, Reply
+from ..writer import Writer
 from .polynomials import Polynomials
-from .reply import BadDraw, Reply
-from .writer import Writer
 
 ORDERS = {
     1: "<first|first|1st>",

@@ -2,10 +2,10 @@
 
 import re
 
-from ..example import Example
+from ...example import Example
+from ..reply import BadDraw, Reply, failing, one_call
+from ..writer import Writer
 from .numbers import Number, fill, fraction, many_zeros, mixed, scaled, signed, spelt, whole
-from .reply import BadDraw, Reply, failing, one_call
-from .writer import Writer
 
 OPERATORS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/"}
 

@@ -2,11 +2,11 @@
 
 import re
 
-from ..example import Example
+from ...example import Example
+from ..reply import BadDraw, one_call
+from ..writer import Writer
 from .numbers import Number, show
 from .polynomials import Polynomials
-from .reply import BadDraw, one_call
-from .writer import Writer
 
 PAYLOADS = {
     "value": "subs({e},{v}={a})",

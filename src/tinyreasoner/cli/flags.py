@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import Field, fields
 
 from ..errors import one_line_errors
-from .settings import CommonSettings, Settings, flag, type_of
+from ..run.settings import CommonSettings, Settings, flag, type_of
 
 
 def by_topic(settings: type[CommonSettings]) -> dict[str, list[Field]]:

@@ -9,14 +9,14 @@ steps. To go on for as long as the story does is for RL to find.
 import re
 from functools import cache
 
-from ..example import Example
+from ...example import Example
+from ..reply import BadDraw
+from ..writer import Writer
 from .numbers import show
-from .reply import BadDraw
 from .scenes import Steps, blocks
 from .stories import capitalize_sentences, cast, work_out
 from .story_numbers import OPERATIONS
 from .vocabulary import blur
-from .writer import Writer
 
 DEPTHS, DEMONSTRATED_DEPTHS = range(1, 9), range(1, 3)
 # The marks of clauses that change the amount: by {n}, by a fixed factor, or by {n} lots of {m}.

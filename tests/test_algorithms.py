@@ -4,7 +4,7 @@ import math
 
 import pytest
 import torch
-from shelf import advantages, kl, losses, preference_losses
+from algorithms import advantages, kl, losses, preference_losses
 from torch import tensor
 
 MASK = tensor([[True, False, True], [True, False, False]])

@@ -1,9 +1,9 @@
 """What a word or phrase means, by the dictionary."""
 
-from ..example import Example
-from .reply import BadDraw, Reply
+from ...example import Example
+from ..reply import BadDraw, Reply
+from ..writer import Writer, sections
 from .vocabulary import blur, quoted, word
-from .writer import Writer, sections
 
 
 def make(writer: Writer) -> Example:

@@ -4,10 +4,10 @@ import math
 
 import sympy
 
-from ..example import Example
+from ...example import Example
+from ..reply import BadDraw, one_call
+from ..writer import Writer
 from .numbers import digits, show
-from .reply import BadDraw, one_call
-from .writer import Writer
 
 WEIGHTS = {"gcd": 3, "lcm": 3, "common_denominator": 2, "prime": 2, "composite": 1}
 

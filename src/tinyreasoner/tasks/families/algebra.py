@@ -1,10 +1,10 @@
 """Solve, expand, factor, collect and simplify. The model copies the expression into its call."""
 
-from ..example import Example
+from ...example import Example
+from ..reply import BadDraw, one_call
+from ..writer import Writer
 from .numbers import digits
 from .polynomials import Polynomials
-from .reply import BadDraw, one_call
-from .writer import Writer
 
 MAX_EXPRESSION = 170
 

@@ -29,9 +29,8 @@ from tinyreasoner.run.resuming import checksum
 from tinyreasoner.tasks import FAMILIES
 
 import torch
+from reporting.results import record
 from tqdm import tqdm
-
-from .results import record
 
 Name = TypeVar("Name")
 
@@ -88,7 +87,7 @@ def run_all(variants: Mapping[Name, list[Job]], flags: Namespace) -> dict[Name, 
 
 def _checksum_of_code() -> str:
     """Of all that a script may import or draw its questions from."""
-    shared = *PACKAGE.rglob("*.py"), *ROOT.glob("experiments/shelf/*.py"), *DATA.rglob("*.txt")
+    shared = *PACKAGE.rglob("*.py"), *ROOT.glob("experiments/algorithms/*.py"), *DATA.rglob("*.txt")
     return checksum(*sorted(shared))
 
 

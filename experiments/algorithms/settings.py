@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from tinyreasoner import InputError
+from tinyreasoner.cli.tables import aligned
 from tinyreasoner.kernels.trust import FAST
 from tinyreasoner.objectives import ADVANTAGES, LOSSES
 from tinyreasoner.run.groups import GroupSettings
 from tinyreasoner.run.resuming import OLDER_RL, without_retired
-from tinyreasoner.run.scores import aligned
 from tinyreasoner.run.settings import flag, option, type_of
 
 from .advantages import BY_GROUP

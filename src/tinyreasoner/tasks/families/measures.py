@@ -1,10 +1,10 @@
 """Converting units, rounding, writing a number another way, and comparing numbers."""
 
-from ..example import Example
+from ...example import Example
+from ..reply import BadDraw, failing, one_call
+from ..writer import Writer
 from .numbers import Number, digits, fraction, listed, mixed, show, whole
-from .reply import BadDraw, failing, one_call
 from .vocabulary import blur
-from .writer import Writer
 
 PAYLOADS = {
     "convert": "convert({a},{u},{w})",

@@ -8,15 +8,15 @@ import re
 
 from sympy import Rational
 
-from ..capabilities.maths.functions import digits_end
-from ..example import Example
+from ...capabilities.maths.functions import digits_end
+from ...example import Example
+from ..reply import BadDraw, Reply
+from ..writer import Writer, uncapitalize
 from . import story_examples, story_numbers
 from .numbers import fill, show
-from .reply import BadDraw, Reply
 from .scenes import NAME, Plot, Steps, plots
 from .story_numbers import split
 from .vocabulary import blur, word
-from .writer import Writer, uncapitalize
 
 MAX_STEPS = 8
 THOUGHTS = {"+": "Add", "-": "Subtract", "*": "Multiply", "/": "Divide"}

@@ -16,10 +16,10 @@ import pytest
 import torch
 import train_preference
 import train_rl
+from algorithms.matching import PromptClassifier
+from algorithms.preferences import Reply
+from algorithms.settings import ALGORITHMS, Settings
 from conftest import ROOT
-from shelf import algorithms
-from shelf.matching import PromptClassifier
-from shelf.preferences import Reply
 from test_training import assert_same_run, grpo, metrics, sft, stop_at
 
 SMALL = {"steps": 3, "batch_size": 3, "group_size": 4, "max_len": 160, "init": str(SHIPPED_MODEL)}
@@ -29,7 +29,7 @@ PAIRS = str(ROOT / "data/examples/preferences.jsonl")
 
 def rl(out, **given):
     given = SMALL | {"out": str(out), "tasks": "operations", "noise_std": 0.25} | given
-    train_rl.main(algorithms.Settings.from_flags(given))
+    train_rl.main(Settings.from_flags(given))
 
 
 def preference(out, **given):
@@ -53,9 +53,9 @@ def test_the_shelfs_grpo_is_the_core_one(tmp_path):
     torch.testing.assert_close(*both, atol=0, rtol=0)
 
 
-@pytest.mark.parametrize("algorithm", algorithms.ALGORITHMS)
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_an_update_favours_the_better_reply(algorithm, model, scripted):
-    settings = algorithms.Settings.from_flags({"algorithm": algorithm, "group_size": 2})
+    settings = Settings.from_flags({"algorithm": algorithm, "group_size": 2})
     rollouts = [scripted("q", f"Answer: {n}[EOS]", noise_std=0.1) for n in (1, 2)]
     mask = torch.stack([rollout.mask for rollout in rollouts])
     rewards = torch.zeros(mask.shape)
@@ -136,28 +136,26 @@ def test_the_prompt_classifier_tells_prompts_apart(model, tokenizer):
 )
 def test_settings_that_cannot_work_are_refused_by_name(given, message):
     with pytest.raises(InputError, match=message):
-        algorithms.Settings.from_flags(given)
+        Settings.from_flags(given)
 
 
 def test_demonstrations_may_be_of_other_families_than_the_questions():
     given = {"algorithm": "mix", "tasks": "signs"}
     for more, expected in ({}, "signs"), ({"expert_tasks": "stories"}, "stories"):
-        assert (
-            train_rl.expert_source(algorithms.Settings.from_flags(given | more)).tasks == expected
-        )
+        assert train_rl.expert_source(Settings.from_flags(given | more)).tasks == expected
 
 
-@pytest.mark.parametrize("algorithm", algorithms.ALGORITHMS)
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_a_printed_config_reads_back(algorithm, tmp_path):
-    settings = algorithms.Settings.from_flags({"algorithm": algorithm, "kl_weight": 0.5})
+    settings = Settings.from_flags({"algorithm": algorithm, "kl_weight": 0.5})
     (path := tmp_path / "config.json").write_text(settings.to_json(), encoding="utf-8-sig")
-    assert algorithms.Settings.from_flags({"config": str(path)}) == settings
-    assert algorithms.Settings.from_flags({"config": str(path), "steps": 7}).steps == 7
+    assert Settings.from_flags({"config": str(path)}) == settings
+    assert Settings.from_flags({"config": str(path), "steps": 7}).steps == 7
 
 
 def test_a_runs_own_config_reads_but_never_overwrites(tmp_path):
     rl(tmp_path, algorithm="opmd", steps=1, overwrite=True)
-    settings = algorithms.Settings.from_flags({"config": str(tmp_path / "config.json")})
+    settings = Settings.from_flags({"config": str(tmp_path / "config.json")})
     assert (settings.policy_loss, settings.overwrite) == ("opmd", False)
 
 
@@ -167,7 +165,7 @@ def test_a_runs_own_config_reads_but_never_overwrites(tmp_path):
 def test_a_bad_config_gets_a_message(text, tmp_path):
     (tmp_path / "a.json").write_text(text, encoding="utf-8")
     with pytest.raises(InputError):
-        algorithms.Settings.from_flags({"config": str(tmp_path / "a.json")})
+        Settings.from_flags({"config": str(tmp_path / "a.json")})
 
 
 def test_lora_changes_only_adapters_and_saves_a_plain_model(model, tmp_path):

@@ -2,7 +2,9 @@
 
 import re
 
-from ..example import Example
+from ...example import Example
+from ..reply import one_call
+from ..writer import Writer
 from .numbers import (
     Number,
     digits,
@@ -15,8 +17,6 @@ from .numbers import (
     signed,
     whole,
 )
-from .reply import one_call
-from .writer import Writer
 
 PAYLOADS = {
     "power": "{a}^{b}",

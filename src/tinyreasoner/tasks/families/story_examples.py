@@ -9,11 +9,11 @@ import re
 from collections.abc import Callable
 from functools import cache
 
-from ..capabilities.maths.tokens import SCALES
+from ...capabilities.maths.tokens import SCALES
+from ..writer import Writer
 from .numbers import Number, fraction, in_words, listed, percent, show, spoken_fraction
 from .scenes import Steps
 from .story_numbers import MONEY, OPERATIONS, dress
-from .writer import Writer
 
 TRIES = 6  # for each number
 SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}

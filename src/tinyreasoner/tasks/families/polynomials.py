@@ -3,8 +3,8 @@
 import re
 from string import ascii_lowercase
 
+from ..writer import Writer
 from .numbers import digits
-from .writer import Writer
 
 SPOKEN = {"^2": " squared", "^3": " cubed", " + ": " plus ", " - ": " minus ", " = ": " equals "}
 

@@ -6,10 +6,10 @@ from decimal import Decimal
 from fractions import Fraction
 from itertools import takewhile
 
+from ..reply import BadDraw
+from ..writer import Writer
 from .numbers import Number, fraction, mixed, percent, show
-from .reply import BadDraw
 from .scenes import Steps
-from .writer import Writer
 
 OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 MONEY = "<$#|$#|$#|$#|$ #|# dollars|# dollars|# cents|# euros|#>"

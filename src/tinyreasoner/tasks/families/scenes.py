@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from ..paths import DATA
-from .writer import is_held_out
+from ...paths import DATA
+from ..writer import is_held_out
 
 NAME = re.compile(r"\b[a-z]\w*\b(?!\()")  # of a number or a result, and not of a function
 Steps = dict[str, str]  # each result's formula, such as {"sold": "a*b", "x": "c-sold"}

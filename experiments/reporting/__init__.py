@@ -1,0 +1,1 @@
+"""Reading the folders of runs, and drawing them, for compare.py and report.py."""

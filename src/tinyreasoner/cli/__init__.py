@@ -1,0 +1,1 @@
+"""The command line: flags and recipes, the prompt, and the tables that the scripts print."""
