@@ -65,7 +65,7 @@ def test_no_scene_is_shared():
             for question in forms([plot.question])
         }
 
-    folders = "stories", "variations", "everyday", "problems"
+    folders = "stories", "variations", "everyday", "problems", "practical"
     held_out = told(plot for folder in folders for plot in scenes.plots(folder, True))
     for folder in folders:
         assert not held_out & told(scenes.plots(folder, False))

@@ -136,7 +136,7 @@ def test_refusals_send_a_failed_call_only_once(family):
         assert all(result.startswith("error") for _, result in calls(example))
 
 
-@pytest.mark.parametrize("folder", ["stories", "variations", "everyday", "problems"])
+@pytest.mark.parametrize("folder", ["stories", "variations", "everyday", "problems", "practical"])
 def test_every_story_can_be_told(folder):
     for plot in scenes.plots(folder):
         for seed in range(10):
@@ -148,7 +148,7 @@ def test_every_story_can_be_told(folder):
         assert example and "{" not in example.prompt, plot
         steps = [step for step in plot.steps.values() if "decimal" not in step]
         has_formula = not all(story_numbers.split(step)[0] for step in plot.steps.values())
-        assert folder == "problems" or has_formula or Fraction(example.answer) > 0, plot
+        assert folder in ("problems", "practical") or has_formula or Fraction(example.answer) > 0, plot
         assert len([c for c in calls(example) if "decimal" not in c[0]]) == len(steps)
 
 

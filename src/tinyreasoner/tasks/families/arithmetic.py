@@ -122,6 +122,8 @@ def expression(writer: Writer) -> str:
                 + [f"sqrt({int(small) ** 2})", f"2^{small}", digits(writer, 16)]
             )
         if writer.chance(0.35):
+            if fancy and writer.chance(0.3):
+                return f"(-{text[:2]})^{writer.randint(2, 3)}"
             wrap = "/" in operators and writer.chance(bracket_negatives)
             return f"(-{text})" if wrap else f"-{text}"
         return text

@@ -62,7 +62,10 @@ def signed(writer: Writer) -> Number:
     elif writer.chance(0.3):
         point = writer.randrange(len(text))
         text = f"{text[:point] or 0}.{'0' * writer.choice([0, 0, 0, 0, 1, 2])}{text[point:]}"
-    return show(writer, "-" + text if writer.chance(0.3) and text != "0" else text)
+    if text == "0" or writer.chance(0.7):
+        return show(writer, text)
+    bracketed = not writer.basic and writer.chance(0.08)
+    return Number(f"(-{text})", f"-{text}") if bracketed else show(writer, f"-{text}")
 
 
 def spelt(writer: Writer) -> Number:

@@ -119,7 +119,7 @@ def _shown(writer: Writer, text: str, frame: str, steps: Steps) -> Number:
         numbers = [
             Number(frame.replace("#", item) if "$" in frame else item, item) for item in items
         ]
-        return Number(listed(writer, numbers, "and"), ", ".join(items))
+        return Number(listed(writer, numbers, "and"), ",".join(items))
     if ":" in text:
         return _clock(writer, text)
     if text.endswith("%"):
