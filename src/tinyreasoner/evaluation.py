@@ -11,6 +11,7 @@ from .rollout import Rollout
 from .sampling.sampler import Sampler
 
 ROWS_AT_ONCE = 256
+CHARACTERS_AT_ONCE = 16_000  # of questions: attention's notes on more would outgrow a CPU's cache
 
 
 def answer_all(
@@ -21,11 +22,12 @@ def answer_all(
     **options: Any,
 ) -> list[list[Rollout]]:
     """A group for each example, in order. Prompts of like length are sampled together."""
-    order = sorted(range(len(examples)), key=lambda index: len(examples[index].prompt))
+    order = sorted(range(len(examples)), key=lambda index: -len(examples[index].prompt))
     groups: list[list[Rollout]] = [[] for _ in examples]
-    size = max(1, ROWS_AT_ONCE // group_size)
-    for start in range(0, len(order), size):
-        batch = order[start : start + size]
+    while order:
+        longest = len(examples[order[0]].prompt) + 1
+        size = max(1, min(ROWS_AT_ONCE // group_size, CHARACTERS_AT_ONCE // longest))
+        batch, order = order[:size], order[size:]
         rollouts = sampler.generate([examples[index] for index in batch], group_size, **options)
         for row, rollout in enumerate(rollouts):
             groups[batch[row // group_size]].append(rollout)

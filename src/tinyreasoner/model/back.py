@@ -43,7 +43,8 @@ class BackReader(nn.Module):
         x = torch.cat([embedded[:, :length] + echo, word], dim=2)
 
         mirror = (end - at[:length]).clamp_min(0)[:, :, None]  # turns each question round, or back
-        after = self._read(x.take_along_dim(mirror, dim=1)).take_along_dim(mirror, dim=1)
+        after = self._read(x.gather(1, mirror.expand_as(x)))
+        after = after.gather(1, mirror.expand_as(after))
         added = echo + self.project(torch.cat([GAIN * after, word], dim=2))
         return embedded + F.pad(added, (0, 0, 0, len(at) - length)) * asked[:, :, None]
 
