@@ -8,7 +8,6 @@ python evaluate.py --checkpoint runs/sft/model.pt runs/grpo/model.pt --tasks ope
 import json
 import random
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,8 +18,8 @@ from tinyreasoner.cli.flags import run_command
 from tinyreasoner.model.checkpoint import write_atomically
 from tinyreasoner.paths import SHIPPED_MODEL
 from tinyreasoner.rewards import REWARDS, measure, score
-from tinyreasoner.run.batches import WORDINGS, QuestionSettings, questions_to_score
-from tinyreasoner.run.settings import flag, option
+from tinyreasoner.run.batches import questions_to_score
+from tinyreasoner.run.settings import OF_A_RUN, WORDINGS, CommonSettings, flag, option
 
 import torch
 from tqdm import tqdm
@@ -29,18 +28,16 @@ SAMPLES_HELD = 4096  # in memory at once
 
 
 @dataclass
-class Settings(QuestionSettings):
-    MAIN = "checkpoint tasks wordings data count"
-
+class Settings(CommonSettings):
     checkpoint: tuple[str, ...] = option((), "models to set side by side, if not the shipped one")
     wordings: str = option("", "without --data, if not held-out ones", choices=("", *WORDINGS))
     count: int | None = option(None, "questions (default: 1000, or all of --data)", 1, 100_000)
-    json: bool = option(False, "print one JSON object instead of a table", topic="the report")
+    json: bool = option(False, "print one JSON object instead of a table")
     rows: str = option("", "a JSONL file to write: each question, reply, calls and verdict")
-    reward: str = option("right", "another reward to give the mean of: --extend adds them")
+    reward: str = option("right", "another reward to give the mean of", registry=REWARDS)
     no_tools: bool = option(False, "answer every call with an error, to see what tools add")
 
-    pass_at: int = option(0, "also give pass@k, for k up to this", high=1024, topic="pass@k")
+    pass_at: int = option(0, "also give pass@k, for k up to this", high=1024)
     temperature: float = option(1.0, "of its samples", high=100)
     noise_std: float = option(0.0, "of the hidden-state noise in its samples")
 
@@ -49,14 +46,11 @@ class Settings(QuestionSettings):
         super().__post_init__()
 
     @classmethod
-    def from_flags(cls, given: dict[str, Any]) -> "Settings":
+    def from_flags(cls, typed: dict[str, Any], stored: dict[str, Any]) -> "Settings":
         for name in ("temperature", "noise_std"):
-            if name in given and not given.get("pass_at"):
+            if name in typed and not typed.get("pass_at"):
                 raise InputError(f"{flag(name)} is for --pass-at: accuracy is always greedy")
-        return cls(**given)
-
-    def names(self) -> dict[str, Sequence[str]]:
-        return {"reward": list(REWARDS)}
+        return cls(**stored | typed)
 
 
 def main(settings: Settings) -> None:
@@ -78,7 +72,7 @@ def main(settings: Settings) -> None:
         if settings.no_tools:
             sampler.dispatch = lambda *_: "error: no tools"
         replies = evaluation.answer_greedily(
-            sampler, examples, **settings.sampling(count_done=bar.update)
+            sampler, examples, count_done=bar.update, **settings.limits()
         )
         evaluation.require_tools(sampler, replies)
         verdicts = score(replies).bool().tolist()
@@ -113,13 +107,13 @@ def sample(
     """pass@k for the largest k, with its interval, and in `by_k` for every k from 1."""
     torch.manual_seed(settings.seed)  # so that a model's figures do not depend on its neighbours
     k, size, rights = settings.pass_at, SAMPLES_HELD // settings.pass_at, []
+    how = {"temperature": settings.temperature, "noise_std": settings.noise_std}
     for start in range(0, len(examples), size):
         piece = examples[start : start + size]
-        groups = evaluation.answer_all(sampler, piece, k, bar.update, **settings.sampling())
+        groups = evaluation.answer_all(sampler, piece, k, bar.update, **how, **settings.limits())
         rights += [int(score(group).sum()) for group in groups]
-    how = {"k": k, "temperature": settings.temperature, "noise_std": settings.noise_std}
     passed = evaluation.accuracy([right > 0 for right in rights], examples)
-    return how | passed | {"by_k": evaluation.pass_at(rights, k)}
+    return {"k": k} | how | passed | {"by_k": evaluation.pass_at(rights, k)}
 
 
 def row_of(reply: Rollout, verdict: bool, label: dict[str, str]) -> dict[str, Any]:
@@ -142,4 +136,4 @@ def claim(rows: Path, data: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_command(main, Settings, __doc__)
+    run_command(main, Settings, __doc__, without=OF_A_RUN)

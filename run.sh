@@ -50,11 +50,9 @@ report() {
 
 sft=runs/signs/sft grpo=runs/signs/grpo
 echo "== SFT: demonstrations that try at random, and stop at random"
-train $sft train_sft.py --threads 1 --tasks signs --steps 250 --warm-up 10 \
-  --hidden-size 64 --learning-rate 1e-2 --momentum 0.8 --label-smoothing 0.001 --derail 0.03
+train $sft train_sft.py --config signs
 echo "== GRPO: 1 for a right answer, and 0 for a wrong one. Scores are on held-out puzzles"
-train $grpo train_grpo.py --threads 1 --init $sft/model.pt --eval-every 20 \
-  --tasks signs --max-len 160 --steps 240 --learning-rate 8e-3 --warm-up 30 --kl-weight 0.03
+train $grpo train_grpo.py --config signs
 
 puzzles=("Make 57 from 11, 5, 2." "Make -25 from 3, 4, 7." "Make 20 from 4, 8, 2.")
 echo "== Before GRPO. Each try subtracts the target, so 0 is a hit"
@@ -68,12 +66,12 @@ fi
 
 sft=runs/quick/sft grpo=runs/quick/grpo
 echo "== SFT: demonstrations of the four operations, in a dozen wordings"
-train $sft train_sft.py --wordings basic
+train $sft train_sft.py --config quick
 echo "== GRPO: hundreds of other wordings, with answers but no demonstrations"
-train $grpo train_grpo.py --init $sft/model.pt --tasks operations --eval-every 40
+train $grpo train_grpo.py --config quick
 
 echo "== Both models, on wordings that neither stage has seen"
-$python evaluate.py --checkpoint $sft/model.pt $grpo/model.pt --tasks operations --wordings held-out
+$python evaluate.py --checkpoint $sft/model.pt $grpo/model.pt --tasks operations
 
 echo "== The model you just trained"
 $python sample.py --checkpoint $grpo/model.pt \

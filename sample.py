@@ -9,25 +9,30 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 from tinyreasoner import Example, InputError, Rollout, Sampler, load
 from tinyreasoner.cli.flags import run_command
-from tinyreasoner.cli.prompt import Prompt, ReplySettings
+from tinyreasoner.cli.prompt import Prompt
 from tinyreasoner.evaluation import ROWS_AT_ONCE, require_tools
 from tinyreasoner.run.batches import read_usable
 from tinyreasoner.run.display import explain, render, unfinished
-from tinyreasoner.run.settings import option
+from tinyreasoner.run.settings import OF_A_RUN, CommonSettings, option
 
 MAX_LINE = 10_000  # of a pipe: more than any --max-len allows
 
 
 @dataclass
-class Settings(ReplySettings):
-    MAIN = "question checkpoint json explain"
-
+class Settings(CommonSettings):
     question: tuple[str, ...] = option((), "each argument is one question, so quote it")
+    checkpoint: str = option("", "the model to ask, if not the shipped one")
     json: bool = option(False, "print a JSON object for each question")
     explain: bool = option(False, "show each token's writer, mask, probability and source")
+
+    temperature: float = option(0.0, "0 is greedy")
+    top_k: int = option(0, "sample among only this many tokens; 0 is all")
+    noise_std: float = option(0.0, "of the noise added to the hidden state at each reply token")
+    prefix: str = option("", "force the reply to start so, as in `[SYMPY]6*7[CAPABILITY_STOP]`")
 
 
 def main(settings: Settings) -> None:
@@ -36,6 +41,8 @@ def main(settings: Settings) -> None:
     device = settings.set_up()
     sampler = Sampler(*load(settings.checkpoint), device)
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    options: dict[str, Any] = {"temperature": settings.temperature, "top_k": settings.top_k}
+    options |= {"noise_std": settings.noise_std, "prefix": settings.prefix} | settings.limits()
 
     def show(sampler: Sampler, rollout: Rollout, in_detail: bool = False) -> str:
         if settings.explain or in_detail:
@@ -49,12 +56,12 @@ def main(settings: Settings) -> None:
         rows = read_usable(settings, lambda row: None)[0] if settings.data else []
         questions = iter([*map(Example, settings.question), *rows])
     elif sys.stdin.isatty():
-        return Prompt(sampler, settings, show).run()
+        return Prompt(sampler, settings.checkpoint, options, show).run()
     else:
         questions = map(Example, piped_questions(settings.encoding))
 
     while batch := list(islice(questions, ROWS_AT_ONCE)):
-        rollouts = sampler.generate(batch, **settings.sampling())
+        rollouts = sampler.generate(batch, **options)
         require_tools(sampler, rollouts)
         for rollout in rollouts:
             if not (settings.json or settings.explain):  # echo the question as the model read it
@@ -76,4 +83,4 @@ def piped_questions(encoding: str) -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    run_command(main, Settings, __doc__)
+    run_command(main, Settings, __doc__, without=(*OF_A_RUN, "tasks", "wordings"))

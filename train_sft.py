@@ -1,6 +1,6 @@
 """Supervised fine-tuning: learn to call tools by imitating demonstrations.
 
-    python train_sft.py --wordings basic
+    python train_sft.py --config signs
 
 The loss is next-token cross-entropy on what the model is meant to write: its thoughts, its calls
 and its answer. It reads questions and tool results, but is never taught to predict them.
@@ -12,50 +12,63 @@ from dataclasses import dataclass
 
 from tinyreasoner import CharTokenizer, InputError, TinyReasonerModel, load, transcript
 from tinyreasoner.cli.flags import run_command
+from tinyreasoner.model import lora
+from tinyreasoner.model.predict_ahead import AheadHeads
 from tinyreasoner.model.reading import predict
 from tinyreasoner.objectives import smoothed_cross_entropy
 from tinyreasoner.run.batches import Batches, by_length
 from tinyreasoner.run.distributed import average_gradients
-from tinyreasoner.run.extras import ExtraSettings, add_extras
 from tinyreasoner.run.folder import Run
-from tinyreasoner.run.optimizers import make_optimizers, take_step
+from tinyreasoner.run.optimizers import OPTIMIZERS, make_optimizers, rate_at, take_step
 from tinyreasoner.run.progress import Progress
-from tinyreasoner.run.settings import option
+from tinyreasoner.run.settings import CommonSettings, option
 from tinyreasoner.sampling.noise import read_noisily
 
 import torch
 
 
 @dataclass
-class Settings(ExtraSettings):
-    out: str = option("runs/sft", "the run's folder")
+class Settings(CommonSettings):
+    """The defaults. A recipe, such as recipes/signs.toml, overrides them, and so does a flag."""
+
     init: str = option("", "the checkpoint to start from, if not random weights")
     steps: int = option(400, "updates in all", low=1)
-    learning_rate: float = option(4e-3, "the rate at its peak", high=1e30)
-    momentum: float = option(0.95, "Muon's", high=0.99)
-    warm_up: int = option(20, "steps over which the rate rises to its peak")
+    out: str = option("runs/sft", "the run's folder")
 
-    hidden_size: int = option(128, "the LSTM's width; --init has its own", 1, 4096, topic="model")
+    hidden_size: int = option(128, "the LSTM's width; --init has its own", 1, 4096)
     layers: int = option(2, "of the LSTM; --init has its own", 1, 16)
     no_copy: bool = option(False, "a plain LSTM, with no copy head")
     two_way: bool = option(False, "also read the question backwards, and attend before writing")
 
-    batch_size: int = option(32, "demonstrations a step, in each process", 1, topic="the update")
-    weight_decay: float = option(0.0, "of the matrices that Muon trains")
+    batch_size: int = option(32, "demonstrations a step, in each process", low=1)
     label_smoothing: float = option(0.01, "doubt that is left for GRPO to explore with", high=1)
     derail: float = option(0.1, "share of replies that show how to stop when lost", high=1)
     noise_std: float = option(0.0, "of hidden-state noise to learn under, as in GRPO")
+
+    learning_rate: float = option(4e-3, "the rate at its peak", high=1e30)
+    warm_up: int = option(20, "steps over which the rate rises to its peak")
+    optimizer: str = option("muon", "for the inner matrices", choices=OPTIMIZERS)
+    momentum: float = option(0.95, "Muon's", high=0.99)
+    weight_decay: float = option(0.0, "of the matrices that Muon trains")
+
+    # Two variations, both off by default: see docs/algorithms.md.
+    lora: int = option(0, "train only adapters of this rank on --init", high=256)
+    predict_ahead: int = option(0, "extra heads, each to guess one token further on", high=16)
+    ahead_weight: float = option(0.1, "of the extra heads' losses")
 
 
 def main(settings: Settings) -> None:
     run, tokenizer = Run(settings), CharTokenizer()
     model = starting_model(run.start_from, settings).to(run.device)
-    extras = add_extras(model, settings)  # none by default
-    optimizers = make_optimizers(model, settings, settings.weight_decay)
+    adapters = lora.attach(model, settings.lora) if settings.lora else {}
+    ahead = AheadHeads(model, settings.predict_ahead, settings.ahead_weight)  # none by default
+    optimizers = make_optimizers(
+        model, settings.optimizer, settings.momentum, settings.weight_decay
+    )
     batches = Batches(settings, "sft", settings.batch_size, demonstrated=True)
-    progress = Progress(run, model, settings)
+    progress = Progress(run, model, settings, batches.rows)
 
-    run.begin(model, **optimizers, **extras)  # with --resume, this restores them
+    run.begin(model, ahead=ahead, **optimizers, **adapters)  # with --resume, this restores them
     progress.evaluate_the_start()
     for step in run.steps():
         rows = []
@@ -64,10 +77,11 @@ def main(settings: Settings) -> None:
             rng = random.Random(f"{settings.seed} {index}")
             derailed = rng.random() < settings.derail and not example.is_text
             rows.append(transcript.derail(row, tokenizer, rng) if derailed else row)
-        loss, exact = backward(model, rows, settings, run.generator(), extras["ahead"])
-        gradient_norm = take_step(model, optimizers, run.rate())
+        loss, exact = backward(model, rows, settings, run.generator(), ahead)
+        rate = rate_at(step, settings.steps, settings.learning_rate, settings.warm_up)
+        gradient_norm = take_step(model, optimizers, rate)
 
-        figures = {"loss": loss, "exact": exact, "rate": run.rate(), "gradient_norm": gradient_norm}
+        figures = {"loss": loss, "exact": exact, "rate": rate, "gradient_norm": gradient_norm}
         run.log(figures, shown=("loss", "exact"))
         progress.evaluate_if_due()
         run.save_if_due()
@@ -102,6 +116,8 @@ def backward(
 
 
 def starting_model(path: str, settings: Settings) -> TinyReasonerModel:
+    if settings.lora and not settings.init:
+        raise InputError("--lora adapts a trained model: name one with --init")
     if not path:
         return TinyReasonerModel(
             CharTokenizer.vocab_size,
@@ -119,4 +135,4 @@ def starting_model(path: str, settings: Settings) -> TinyReasonerModel:
 
 
 if __name__ == "__main__":
-    run_command(main, Settings, __doc__)
+    run_command(main, Settings, __doc__, stage="sft")

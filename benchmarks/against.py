@@ -56,7 +56,8 @@ def run(root: Path, *command: object, given: str = "") -> str:
 def first_run_seconds(root: Path) -> float:
     """Of the two trainers, as that side's `./run.sh signs` calls them."""
     script = (root / "run.sh").read_text(encoding="utf-8").replace("\\\n", "")
-    stages = [line for line in script.splitlines() if line.startswith("train $")][:2]
+    sft, grpo = [line for line in script.splitlines() if line.startswith("train $")][:2]
+    stages = sft, f"{grpo} --init $sft/model.pt"  # and not the recipe's, which is in runs/
     with tempfile.TemporaryDirectory() as runs:
         setup = (
             f'sft={runs}/sft grpo={runs}/grpo; train() {{ {sys.executable} "${{@:2}}" --out $1; }}'

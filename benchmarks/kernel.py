@@ -156,12 +156,14 @@ def time_grpo(checkpoint: str | None, gpu: torch.device) -> dict[str, float]:
             Sampler(model, tokenizer, device),
             copy.deepcopy(model).requires_grad_(False),
         )
-        optimizers, checked = make_optimizers(model, settings), False
+        optimizers, checked = make_optimizers(model, settings.optimizer, settings.momentum), False
 
         def step() -> None:
             nonlocal checked
             generator = torch.Generator(device).manual_seed(0)
-            rollouts = sampler.generate(examples, generator=generator, **settings.sampling())
+            rollouts = sampler.generate(
+                examples, 8, noise_std=settings.noise_std, generator=generator
+            )
             if not checked:  # in the warm-up, which is not timed
                 recorded = torch.cat([rollout.log_probs for rollout in rollouts])
                 error = float((choices(model, rollouts)[0].detach().cpu() - recorded).abs().max())

@@ -1,8 +1,8 @@
-"""Run variants x seeds of a training command, then print one table and draw one figure.
+"""Run variants x seeds of a training command, then print a table and draw a figure.
 
-    python experiments/compare.py --command "train_grpo.py --tasks operations --steps 40" \\
-        --variant "quiet=--noise-std 0" --variant "noisy=--noise-std 0.1" \\
-        --evaluate "--tasks operations"
+    python experiments/compare.py --start "train_sft.py --config signs" \\
+        --command "train_grpo.py --config signs" \\
+        --variant "plain=" --variant "no KL=--kl-weight 0" --evaluate "--tasks signs"
 
 Finished runs are skipped, and stopped ones resumed. To compare runs that exist, name their folders:
 
@@ -10,52 +10,64 @@ Finished runs are skipped, and stopped ones resumed. To compare runs that exist,
 """
 
 import argparse
+import os
 import re
+import shlex
 import sys
 from pathlib import Path
+from statistics import mean, median
 
 from tinyreasoner.errors import InputError, one_line_errors
 
 from reporting import results
 from reporting.chart import chart
 from reporting.results import HELD_OUT, Curve
-from studies import command
-from studies.jobs import Job, run_all, seeded, words
+from studies.jobs import Job, run_all
+from studies.seeds import paired, spread
+
+METRIC = f"NAME in metrics.jsonl, or {HELD_OUT}:NAME in evaluations.jsonl; repeat it for more"
+
+
+def read_flags() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    add = parser.add_argument
+    add("folders", nargs="*", type=Path, help="runs, or folders that hold runs")
+    add("--command", help="a training script, with the flags of every variant")
+    add("--variant", action="append", help="NAME=FLAGS; repeat it for each")
+    add("--start", help="a command to run first for each seed, whose model is the variants' --init")
+    add("--evaluate", help="evaluate.py's flags, to compare by accuracy")
+    add("--metric", action="append", help=f"{METRIC} (default: held-out accuracy)")
+    add("--goal", type=float, help="compare the steps that the metric takes to reach this")
+    add("--out", type=Path, default="runs/compare", help="for every run (default: %(default)s)")
+    add("--figure", type=Path, help="where to draw (default: OUT/curves.svg)")
+    add("--seeds", type=int, default=3, help="how many (default: 3)")
+    add("--first-seed", type=int, default=0, help="to report on other seeds than were tuned on")
+    add("--threads", type=int, default=1, help="for each run (default: 1)")
+    add("--jobs", type=int, help="runs at once (default: cores / threads)")
+    flags = parser.parse_args()
+    if not flags.command and (flags.variant or flags.start or flags.evaluate or not flags.folders):
+        raise InputError("give a --command to run, or only the folders of runs")
+    if any(count is not None and count < 1 for count in (flags.seeds, flags.threads, flags.jobs)):
+        raise InputError("--seeds, --threads and --jobs must be at least 1")
+    return flags
 
 
 def main() -> None:
-    flags = command.parser(__doc__, out="runs/compare", seeds=3)
-    flags.add_argument("folders", nargs="*", type=Path, help="runs, or folders that hold runs")
-    flags.add_argument("--command", help="a training script, with the flags of every variant")
-    flags.add_argument("--variant", action="append", help="NAME=FLAGS; repeat it for each")
-    flags.add_argument("--evaluate", help="evaluate.py's flags, to compare by accuracy")
-    flags.add_argument(
-        "--metric",
-        action="append",
-        help=f"NAME in metrics.jsonl, or {HELD_OUT}:NAME in evaluations.jsonl; repeat it for more\n"
-        f"(default: {HELD_OUT}, the per cent right, or else a figure that all runs share)",
-    )
-    flags.add_argument("--figure", type=Path, help="where to draw (default: OUT/curves.svg)")
-    arguments = flags.parse_args()
-    if not arguments.command and (arguments.variant or arguments.evaluate or not arguments.folders):
-        raise InputError("give a --command to run, or only the folders of runs")
-
-    figure = arguments.figure or arguments.out / "curves.svg"
+    flags = read_flags()
+    figure = flags.figure or flags.out / "curves.svg"
     if figure.suffix.lower() != ".svg":
         raise InputError(f"cannot draw {figure}: end its name in .svg")
 
-    variants = results.find_runs(arguments.folders) | (
-        train(arguments) if arguments.command else {}
-    )
+    variants = results.find_runs(flags.folders) | (train(flags) if flags.command else {})
     logged = {run: results.curves(run) for runs in variants.values() for run in runs}
     panels = {}
-    for metric in arguments.metric or [usual_metric(logged)]:
+    for metric in flags.metric or [usual_metric(logged)]:
         if cause := why_not(metric, logged):
             raise InputError(cause)
-        panels[metric] = {
-            name: [logged[r][metric] for r in runs] for name, runs in variants.items()
-        }
-    print(overview(panels) if len(panels) > 1 else table(variants, metric, panels[metric]))
+        panels[metric] = {name: [logged[r][metric] for r in variants[name]] for name in variants}
+        print(table(variants, metric, panels[metric], flags), end="\n\n")
     results.save(figure, chart(panels))
     print(f"figure: {figure}", file=sys.stderr)
 
@@ -77,52 +89,88 @@ def why_not(metric: str, logged: dict[Path, dict[str, Curve]]) -> str | None:
     return None
 
 
-def train(arguments: argparse.Namespace) -> dict[str, list[Path]]:
-    script = words(arguments.command)
-    script = script[1:] if script and Path(script[0]).stem.startswith("python") else script
-    if not script or not script[0].endswith(".py"):
-        raise InputError("--command must start with a script, such as train_grpo.py")
-    evaluate = None if arguments.evaluate is None else words(arguments.evaluate)
-    jobs: dict[str, list[Job]] = {}
-    for variant in arguments.variant or ["default="]:
+def train(flags: argparse.Namespace) -> dict[str, list[Path]]:
+    """Finish every variant's runs, and return their folders."""
+    commands: dict[str, list[str]] = {}
+    for variant in flags.variant or ["default="]:
         name, _, own = variant.partition("=")
-        if not re.fullmatch(r"\w[\w .+-]*", name) or "=" not in variant or name in jobs:
+        if not re.fullmatch(r"\w[\w .+-]*", name) or "=" not in variant or name in commands:
             raise InputError(f"--variant {variant!r} must be NAME=FLAGS, with a plain, new name")
-        line = [*script, *words(own)]
-        if taken := {word.partition("=")[0] for word in line} & {"--out", "--seed", "--overwrite"}:
-            raise InputError(f"leave out {taken.pop()}: each run gets its own folder and seed")
-        jobs[name] = seeded(Job(arguments.out / name, line, evaluate), range(arguments.seeds))
-    return run_all(jobs, arguments)
+        commands[name] = command_line(f"{flags.command} {own}")
+    if flags.start and any(name == "start" or "--init" in commands[name] for name in commands):
+        raise InputError("--start gives each run its --init, and takes the name `start`")
+
+    seeds = range(flags.first_seed, flags.first_seed + flags.seeds)
+    evaluate = None if flags.evaluate is None else words(flags.evaluate)
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    at_once = flags.jobs or min(32, max(1, cores // flags.threads))
+
+    def folder(name: str, seed: int) -> Path:
+        return flags.out / name / f"seed-{seed}"
+
+    def job(name: str, command: list[str], seed: int) -> Job:
+        start = folder("start", seed) / "model.pt"
+        init = ["--init", str(start)] if flags.start and name != "start" else []
+        return Job(folder(name, seed), [*command, "--seed", str(seed), *init], evaluate)
+
+    if flags.start:
+        starts = [job("start", command_line(flags.start), seed) for seed in seeds]
+        run_all(starts, at_once, flags.threads)
+    run_all([job(n, commands[n], seed) for n in commands for seed in seeds], at_once, flags.threads)
+    return {name: [folder(name, seed) for seed in seeds] for name in commands}
 
 
-def table(variants: results.Variants, metric: str, curves: dict[str, list[Curve]]) -> str:
-    """By accuracy if every run was evaluated, and else by where the metric's curve ends."""
-    evaluated = all(len(results.accuracies(runs)) == len(runs) for runs in variants.values())
-    rows = []
+def command_line(text: str) -> list[str]:
+    line = words(text)
+    line = line[1:] if line and Path(line[0]).stem.startswith("python") else line
+    if not line or not line[0].endswith(".py"):
+        raise InputError("--command and --start must begin with a script, such as train_grpo.py")
+    if taken := {word.partition("=")[0] for word in line} & {"--out", "--seed", "--overwrite"}:
+        raise InputError(f"leave out {taken.pop()}: each run gets its own folder and seed")
+    return line
+
+
+def words(flags: str) -> list[str]:
+    """Split flags as a shell would, but keep backslashes, which Windows paths hold."""
+    try:
+        return shlex.split(flags.replace("\\", "\\\\"))
+    except ValueError as error:
+        raise InputError(f"cannot read {flags!r}: {error}") from None
+
+
+def table(
+    variants: results.Variants,
+    metric: str,
+    curves: dict[str, list[Curve]],
+    flags: argparse.Namespace,
+) -> str:
+    """In Markdown. By --evaluate's accuracy if every run has one, or else by the metric's curve."""
+    records = {name: list(map(results.record, runs)) for name, runs in variants.items()}
+    scored = all("accuracy" in record for seeds in records.values() for record in seeds)
+    values = {name: [ys[-1] for _, ys in curves[name]] for name in variants}
+    heading, form = f"final {metric}", ".1f" if metric == HELD_OUT else ".3f"
+    if flags.goal is not None:  # a run that never gets there counts with all its steps
+        values = {n: [[*xs[ys >= flags.goal], xs[-1]][0] for xs, ys in curves[n]] for n in variants}
+        heading, form = f"steps to {flags.goal:g}", ".0f"
+    elif scored and not flags.metric:
+        values = {name: [100 * record["accuracy"] for record in records[name]] for name in variants}
+        heading, form = "accuracy", ".1f"
+
+    first = next(iter(variants))
+    header = ["variant", "seeds", f"median {heading}", "range", "95% interval", "mean"]
+    header += [f"minus {first}", f"first {metric}", "steps", "seconds"]
+    rows = [header, ["---"] * len(header)]
     for name, runs in variants.items():
-        values = results.accuracies(runs) if evaluated else [ys[-1] for _, ys in curves[name]]
-        form = ".1f" if evaluated or metric == HELD_OUT else ".3f"
-        lengths = {len(results.logged(run)) for run in runs}
-        if (
-            metric.startswith(HELD_OUT) and not evaluated
-        ):  # a stopped run was last evaluated earlier
-            lengths = {int(xs[-1]) for xs, _ in curves[name]}
-        cells = *results.spread(values, form), results.listed(lengths), results.cpu_seconds(runs)
-        rows.append([name, str(len(runs)), *cells])
-    median = "median accuracy" if evaluated else f"median final {metric}"
-    header = "variant", "seeds", median, "range", "95% interval", "steps", "CPU s"
-    return results.markdown(header, rows)
-
-
-def overview(panels: dict[str, dict[str, list[Curve]]]) -> str:
-    """For each metric, its median where the curves start and end, and the range at the end."""
-    rows: dict[str, list[str]] = {}
-    for curves in panels.values():
-        for name, seeds in curves.items():
-            start, end = (results.spread([ys[at] for _, ys in seeds], ".3f") for at in (0, -1))
-            cell = f"{start[0]} -> {end[0]}" + (f" ({end[1]})" if end[1] else "")
-            rows.setdefault(name, [name, str(len(seeds))]).append(cell)
-    return results.markdown(["variant", "seeds", *panels], list(rows.values()))
+        own, row = values[name], [name, str(len(runs)), *spread(values[name], form)]
+        same_seeds = name != first and [r.name for r in runs] == [r.name for r in variants[first]]
+        row += [f"{mean(own):{form}}", paired(own, values[first], form) if same_seeds else ""]
+        row += [f"{median(ys[0] for _, ys in curves[name]):.3g}"]
+        steps = {len(results.logged(run)) for run in runs}
+        if metric.startswith(HELD_OUT) and not scored:  # a stopped run was last evaluated earlier
+            steps = {int(xs[-1]) for xs, _ in curves[name]}
+        seconds = [record["seconds"] for record in records[name] if record.get("seconds")]
+        rows.append([*row, results.listed(steps), f"{median(seconds):.0f}" if seconds else ""])
+    return "\n".join("| " + " | ".join(c.replace("|", "\\|") for c in row) + " |" for row in rows)
 
 
 if __name__ == "__main__":

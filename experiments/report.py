@@ -115,9 +115,8 @@ def charts(variants: Variants) -> str:
     for run, curves in logged.items():
         if "exact" not in curves:  # only SFT's loss tells anything
             curves.pop("loss", None)
-        for own in (
-            name for name in results.config(run).get("metrics", []) if name not in BUILT_IN
-        ):
+        metrics = results.config(run).get("metrics", [])
+        for own in (name for name in metrics if name not in BUILT_IN):
             wanted[f"{HELD_OUT}:{own}"] = f"{HELD_OUT} {own}", SCORED
             wanted[own] = f"{own} in training", SAMPLED
     figures = []

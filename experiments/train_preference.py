@@ -20,9 +20,9 @@ from tinyreasoner.rewards import measure
 from tinyreasoner.run.batches import Batches, among, pick
 from tinyreasoner.run.display import render
 from tinyreasoner.run.folder import Run
-from tinyreasoner.run.optimizers import make_optimizers, take_step
-from tinyreasoner.run.progress import EvaluatedSettings, Progress
-from tinyreasoner.run.settings import flag, option
+from tinyreasoner.run.optimizers import OPTIMIZERS, make_optimizers, rate_at, take_step
+from tinyreasoner.run.progress import Progress
+from tinyreasoner.run.settings import CommonSettings, flag, option
 
 import torch
 from algorithms.matching import PromptClassifier
@@ -36,11 +36,14 @@ EVALUATED_ROWS = 256
 
 
 @dataclass
-class Settings(EvaluatedSettings):
-    MAIN = f"algorithm {EvaluatedSettings.MAIN}"
-
+class Settings(CommonSettings):
+    init: str = option("runs/sft/model.pt", "the checkpoint to start from")
+    steps: int = option(120, "updates in all", low=1)
     out: str = option("runs/preference", "the run's folder")
-    batch_size: int = option(16, "preferences a step, or questions", low=1, topic="preferences")
+    eval_data: str = option("", "a file to evaluate on: questions, or preferences for the end")
+
+    algorithm: str = option("dpo", "dpo needs pairs, and bco only labels", choices=("dpo", "bco"))
+    batch_size: int = option(16, "preferences a step, or questions", low=1)
     group_size: int = option(8, "replies to sample for each question", low=2)
     lora: int = option(0, "train only adapters of this rank; 0 trains all", high=256)
     beta: float = option(0.1, "the scale of rewards: higher stays nearer the reference", low=1e-6)
@@ -48,13 +51,17 @@ class Settings(EvaluatedSettings):
     udm: bool = option(False, "BCO: weight bad replies by how like the good ones' their prompt is")
     reference: str = option("", "the reference's checkpoint, if not the start")
     precompute: bool = option(False, "score --data with the reference once, before training")
-    eval_data: str = option("", "a file to evaluate on: questions, or preferences for the end")
-    algorithm: str = option("dpo", "dpo needs pairs, and bco only labels", choices=("dpo", "bco"))
+
+    learning_rate: float = option(2e-3, "at its peak; adam wants about a quarter", high=1e30)
+    warm_up: int = option(10, "steps over which the rate rises to its peak")
+    optimizer: str = option("muon", "for the inner matrices", choices=OPTIMIZERS)
+    momentum: float = option(0.8, "Muon's; RL wants less than SFT, as its data moves", high=0.99)
 
     @classmethod
-    def from_flags(cls, given: dict[str, Any]) -> "Settings":
-        settings = super().from_flags(given)
-        if (unused := "udm" if settings.algorithm == "dpo" else "label_smoothing") in given:
+    def from_flags(cls, typed: dict[str, Any], stored: dict[str, Any]) -> "Settings":
+        settings = cls(**stored | typed)
+        unused = "udm" if settings.algorithm == "dpo" else "label_smoothing"
+        if unused in typed or stored.get(unused):
             raise InputError(f"{flag(unused)} does nothing in {settings.algorithm}")
         return settings
 
@@ -81,23 +88,24 @@ def main(settings: Settings) -> None:
             lambda row: seen(row[0].example),
             lambda row: row[0].example,
         )
-    watched = replace(settings, eval_data="") if held_out else settings
-    progress = Progress(run, model, watched, trained_on)
     if settings.precompute:
         if not stored:
             raise InputError("--precompute needs a file of preferences as --data")
         stored = precomputed(stored, reference)
     if not stored:
         questions = Batches(settings, "grpo", settings.batch_size)
+        trained_on = questions.rows
         run.say("the preferences will be the model's own replies, marked by the answer checker")
+    watched = replace(settings, eval_data="") if held_out else settings
+    progress = Progress(run, model, watched, trained_on)
 
     def preferences(step: int) -> tuple[list[Preference], list[Rollout]]:
         """A step's rows, and any replies that were sampled to make them."""
         if stored:
             places = range((step - 1) * settings.batch_size, step * settings.batch_size)
             return [pick(stored, place, f"preference {settings.seed}") for place in places], []
-        sampling = settings.sampling(generator=run.generator())
-        groups = evaluation.answer_all(sampler, questions[step], **sampling)
+        sampling: dict[str, Any] = settings.limits() | {"generator": run.generator()}
+        groups = evaluation.answer_all(sampler, questions[step], settings.group_size, **sampling)
         if step == 1:
             evaluation.require_tools(sampler, flatten(groups))
         return flatten([from_group(group, paired) for group in groups]), flatten(groups)
@@ -107,7 +115,8 @@ def main(settings: Settings) -> None:
         rows = stored or [row for step in range(steps) for row in preferences(-step)[0]]
         return random.Random(settings.seed).sample(rows, len(rows))
 
-    shift, optimizers = RewardShift(), make_optimizers(model, settings)
+    shift = RewardShift()
+    optimizers = make_optimizers(model, settings.optimizer, settings.momentum)
     if settings.udm:
         parts["classifier"] = classifier = PromptClassifier(reference)
         if not run.saved:
@@ -129,7 +138,8 @@ def main(settings: Settings) -> None:
                 loss = bco_loss(rewards, good, shift(), weights)
             model.zero_grad()
             loss.backward()
-            gradient_norm = take_step(model, optimizers, run.rate())
+            rate = rate_at(step, settings.steps, settings.learning_rate, settings.warm_up)
+            gradient_norm = take_step(model, optimizers, rate)
         figures = {"loss": None if loss is None else loss.item(), **summarize(rewards, good)}
         figures |= {"replies": len(replies), "gradient_norm": gradient_norm}
         figures |= {} if paired else {"shift": float(shift())}
@@ -199,9 +209,9 @@ def report(
     figures = summarize(*score(sampler.model, reference, replies, settings.beta))
     print(f"On {len(replies)} replies of {source}:", *(f"{k} {v:+.3f}" for k, v in figures.items()))
     some = list({reply.example.prompt: reply.example for reply in replies}.values())[:3]
-    for rollout in sampler.generate(some, **settings.sampling(group_size=1, temperature=0)):
+    for rollout in sampler.generate(some, temperature=0, **settings.limits()):
         print(f"\n> {rollout.example.prompt}\n{render(rollout, sampler.tokenizer, colour=False)}")
 
 
 if __name__ == "__main__":
-    run_command(main, Settings, __doc__)
+    run_command(main, Settings, __doc__, stage="preference")

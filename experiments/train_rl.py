@@ -8,6 +8,7 @@ Read train_grpo.py first: this is that loop, with each of its choices turned int
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 from tinyreasoner import InputError, Rollout, Sampler, TinyReasonerModel, load, transcript
 from tinyreasoner.cli.flags import run_command
@@ -16,11 +17,11 @@ from tinyreasoner.model.lora import with_reference
 from tinyreasoner.objectives import ADVANTAGES, LOSSES
 from tinyreasoner.policy import choices
 from tinyreasoner.rewards import score
-from tinyreasoner.run.batches import Batches, QuestionSettings, to_replay
+from tinyreasoner.run.batches import Batches, to_replay
 from tinyreasoner.run.distributed import average_gradients
 from tinyreasoner.run.folder import Run
-from tinyreasoner.run.groups import GroupLog
-from tinyreasoner.run.optimizers import make_optimizers, take_step
+from tinyreasoner.run.groups import log_groups, show_group
+from tinyreasoner.run.optimizers import make_optimizers, rate_at, take_step
 from tinyreasoner.run.progress import Progress
 
 import torch
@@ -43,20 +44,28 @@ def main(settings: Settings) -> None:
     sampler = Sampler(model, tokenizer, run.device)
     critic = Critic(model).to(run.device) if settings.advantage == "gae" else None
     parts = with_reference(model, settings.lora)
-    reference, optimizers = parts["reference"], make_optimizers(model, settings)
+    reference = parts["reference"]
+    optimizers = make_optimizers(model, settings.optimizer, settings.momentum)
     if critic:
         critic_optimizer = torch.optim.Adam(critic.parameters(), settings.critic_learning_rate)
         parts |= {"critic": critic, "critic_optimizer": critic_optimizer}
     kl_weight = KlWeight(settings.kl_weight)
     batches = Batches(settings, "grpo", settings.batch_size)
     experts = Batches(expert_source(settings), "expert", expert_count(settings), demonstrated=True)
-    log, progress = GroupLog(run, sampler, settings), Progress(run, model, settings)
+    progress = Progress(run, model, settings, batches.rows + experts.rows)
 
     run.begin(model, dials=kl_weight, **optimizers, **parts)  # the name that stored runs use
     progress.evaluate_the_start()
     for step in run.steps():
         # Sample.
-        rollouts = sampler.generate(batches[step], generator=run.generator(), **settings.sampling())
+        rollouts = sampler.generate(
+            batches[step],
+            settings.group_size,
+            temperature=settings.temperature,
+            noise_std=settings.noise_std,
+            generator=run.generator(),
+            **settings.limits(),
+        )
         for rollout in rollouts if settings.clean_replay else ():
             rollout.noise = None
 
@@ -76,10 +85,11 @@ def main(settings: Settings) -> None:
         advantage, returns = estimate(rewards, values, mask, settings)
 
         # Update.
+        rate = rate_at(step, settings.steps, settings.learning_rate, settings.warm_up)
         shown = [transcript.encode(example, tokenizer) for example in experts[step]]
         for _ in range(settings.epochs):
             figures |= backward(model, reference, rollouts, advantage, shown, settings)
-            figures["gradient_norm"] = take_step(model, optimizers, run.rate())
+            figures["gradient_norm"] = take_step(model, optimizers, rate)
             if critic:
                 errors = losses.value_loss(
                     critic(rollouts).cpu(), values, returns, settings.value_clip
@@ -91,8 +101,10 @@ def main(settings: Settings) -> None:
                 figures["value_loss"] = loss.item()
 
         groups = outcomes.view(-1, settings.group_size)
-        by_reply = advantage.sum(dim=1) / mask.sum(dim=1).clamp_min(1)
-        log.write(rollouts, groups, by_reply.view_as(groups), **figures)
+        log_groups(run, sampler, rollouts, groups, **figures)
+        if settings.show_group and step % settings.show_group == 0:
+            by_reply = (advantage.sum(dim=1) / mask.sum(dim=1).clamp_min(1)).view_as(groups)
+            run.say(f"\nstep {step}: {show_group(model, rollouts, groups, by_reply)}")
         progress.evaluate_if_due()
         run.save_if_due()
     run.save_and_exit_if_stopped()
@@ -218,15 +230,12 @@ def checked(name: str, objective: Callable[..., Tensor], *inputs: Tensor) -> Ten
     return found.contiguous()
 
 
-def expert_source(settings: Settings) -> QuestionSettings:
-    own = (
-        ("encoding", "prompt_column", "decimal_mark")
-        if settings.expert_data
-        else ("tasks", "wordings")
-    )
-    given = {name: getattr(settings, name) for name in ("seed", "max_len", "max_calls", *own)}
-    given |= {"tasks": settings.expert_tasks} if settings.expert_tasks else {}
-    return QuestionSettings(data=settings.expert_data, **given)
+def expert_source(settings: Settings) -> Settings:
+    """The settings, but with the demonstrations in place of the questions."""
+    if not settings.expert_data:
+        return replace(settings, data="", tasks=settings.expert_tasks or settings.tasks)
+    file, tasks = settings.expert_data, settings.expert_tasks  # to have both is refused
+    return replace(settings, data=file, answer_column="", tasks=tasks, wordings="all")
 
 
 def expert_count(settings: Settings) -> int:
@@ -236,4 +245,4 @@ def expert_count(settings: Settings) -> int:
 
 
 if __name__ == "__main__":
-    run_command(main, Settings, __doc__)
+    run_command(main, Settings, __doc__, stage="rl")

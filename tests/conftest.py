@@ -1,14 +1,19 @@
+import io
 import os
 import runpy
 import subprocess
 import sys
-from contextlib import nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
 
 from tinyreasoner import CharTokenizer, Sampler, TinyReasonerModel, load
+from tinyreasoner.capabilities import CAPABILITIES
+from tinyreasoner.objectives import ADVANTAGES, LOSSES
+from tinyreasoner.rewards import METRICS, REWARDS
 from tinyreasoner.sampling import batch
+from tinyreasoner.tasks import FAMILIES
 
 import pytest
 import torch
@@ -63,12 +68,27 @@ def scripted(model, tokenizer, monkeypatch):
     return generate
 
 
+@contextmanager
+def undoing_extensions():
+    """What one command's `--extend` registers must not reach the next."""
+    with ExitStack() as stack:
+        for registry in (CAPABILITIES, FAMILIES, REWARDS, METRICS, ADVANTAGES, LOSSES):
+            stack.enter_context(patch.dict(registry))
+        yield
+
+
 @pytest.fixture
 def no_pool(monkeypatch):
-    """Run a study's jobs here, where torch is loaded. test_compare.py has a real pool."""
+    """Run compare.py's jobs here, where torch is loaded. test_compare.py starts real ones too."""
+
+    def call(job, words):
+        with undoing_extensions(), redirect_stdout(io.StringIO()) as printed:
+            run_main(*words)
+        return printed.getvalue()
+
     pool = nullcontext(SimpleNamespace(map=map))
-    monkeypatch.setattr("studies.jobs.ProcessPoolExecutor", lambda *_: pool)
-    monkeypatch.setattr(sys, "argv", [])
+    monkeypatch.setattr("studies.jobs.ThreadPoolExecutor", lambda *_: pool)
+    monkeypatch.setattr("studies.jobs._call", call)
 
 
 def command(script, *arguments):

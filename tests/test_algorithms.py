@@ -1,4 +1,4 @@
-"""Each of the shelf's functions, on a case worked by hand."""
+"""Each function of experiments/algorithms/, on a case worked by hand."""
 
 import math
 

@@ -3,12 +3,12 @@ import pickle
 import shutil
 from pathlib import Path
 
-import train_sft
 from tinyreasoner import InputError, load
 from tinyreasoner.model import checkpoint
 
 import pytest
 import torch
+from conftest import run_main
 
 FORMATS = Path(__file__).parent / "formats"
 # A log-probability, as the code that wrote each file gave it.
@@ -30,9 +30,7 @@ def test_a_stored_run_of_each_format_opens_and_resumes(version, tmp_path):
     logits, _ = model(torch.tensor([[1, 30, 31, 2, 30]]))
     assert model.sure_from == (0.8 if version < 3 else 0.25)
     assert logits[0, -1, 31].item() == pytest.approx(EXPECTED[version], abs=1e-4)
-    flags = {"steps": 4, "batch_size": 2, "hidden_size": 2, "wordings": "basic", "device": "cpu"}
-    flags |= {"two_way": True, "layers": 1} if version == 2 else {}
-    train_sft.main(train_sft.Settings(out=str(tmp_path), resume=True, **flags))
+    run_main("train_sft.py", "--out", tmp_path, "--resume")
     assert checkpoint.read(tmp_path / "resume.pt")["training"]["step"] == 4
 
 

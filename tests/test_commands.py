@@ -8,7 +8,6 @@ from tinyreasoner.run import display
 from tinyreasoner.run.display import unfinished
 
 import pytest
-import torch
 from conftest import ROOT, run_main, run_script
 
 
@@ -32,7 +31,7 @@ def test_a_pipe_is_read_a_question_a_line():
 
 def test_calls_and_results_stand_apart(tokenizer, scripted):
     rollout = scripted("q", "So: [SYMPY]6*7[CAPABILITY_STOP]___Answer: 42[EOS]")
-    rollout.log_probs = torch.zeros_like(rollout.log_probs)
+    rollout.confidence = 1
     assert display.render(rollout, tokenizer, False) == "So: [SYMPY] 6*7 -> 42\nAnswer: 42"
     coloured = display.render(rollout, tokenizer, True)
     assert (
@@ -40,10 +39,10 @@ def test_calls_and_results_stand_apart(tokenizer, scripted):
     )
 
 
-def test_the_least_likely_token_decides_whether_a_reply_is_sure(tokenizer, scripted):
+def test_confidence_decides_whether_a_reply_is_sure(tokenizer, scripted):
     def reply(text, least):
         rollout = scripted("q", f"{text}[EOS]")
-        rollout.log_probs = torch.tensor([0.99, least, 0.98]).log()
+        rollout.confidence = least
         return rollout
 
     sure, doubtful, junk = reply("Answer: 1", 0.97), reply("Answer: 1", 0.4), reply("Hm", 0.97)
@@ -83,12 +82,15 @@ def test_mistakes_get_one_line(arguments, cause, tmp_path, monkeypatch, capsys):
     assert cause in line and not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("script", ["sample.py", "train_grpo.py", "experiments/train_rl.py"])
-def test_help_is_grouped_with_a_few_flags_first(script, capsys):
+@pytest.mark.parametrize(
+    ("script", "own", "absent"),
+    [("sample.py", "--top-k", "--resume"), ("train_grpo.py", "--learning-rate", "--derail")],
+)
+def test_help_gives_a_scripts_own_flags_and_then_the_shared_ones(script, own, absent, capsys):
     with pytest.raises(SystemExit):
         run_main(script, "--help")
-    first, *others = capsys.readouterr().out.partition("most used:")[2].split("\n\n")
-    assert 3 <= first.count("\n  --") <= 8 and len(others) >= 3
+    first, _, shared = capsys.readouterr().out.partition("data, folder and machine:")
+    assert own in first and "--device" in shared and absent not in first + shared
 
 
 def report(capsys, **settings):

@@ -1,16 +1,14 @@
 import json
 import shutil
-import sys
-from argparse import Namespace
+from pathlib import Path
 from xml.etree import ElementTree
 
 from tinyreasoner import InputError
 
 import pytest
-import study_noise
 from conftest import ROOT, run_main
 from reporting import results
-from studies import jobs
+from studies import jobs, seeds
 
 TRAIN = "train_sft.py --wordings basic --steps 3 --batch-size 2 --hidden-size 8 --device cpu"
 
@@ -25,7 +23,7 @@ def compare(tmp_path, monkeypatch, capsys):
     return run
 
 
-def test_runs_variants_by_seeds_once_and_refuses_to_mix_settings(tmp_path, compare):
+def test_runs_variants_by_seeds_once_and_refuses_to_mix_settings(tmp_path, compare, no_pool):
     flags = ["--command", TRAIN, "--seeds", 2, "--evaluate", "--count 2 --max-len 40"]
     variants = ["--variant", "copy=", "--variant", "plain=--no-copy"]
     first = compare(*flags, *variants)
@@ -79,7 +77,7 @@ def test_sft_and_grpo_are_compared_by_accuracy_and_never_by_loss(tmp_path, compa
     assert "final held-out" in found and "| sft | 1 | 25.0 |" in found and "| 75.0 |" in found
 
 
-def test_held_out_accuracy_is_the_default_and_several_metrics_share_a_table(tmp_path, compare):
+def test_held_out_accuracy_is_the_default_and_several_metrics_share_a_figure(tmp_path, compare):
     for seed, mine in enumerate([1, 2, 6]):
         (folder := tmp_path / "a" / f"seed-{seed}").mkdir(parents=True)
         (folder / "metrics.jsonl").write_text('{"step": 1, "reward": 1}\n', encoding="utf-8")
@@ -88,24 +86,33 @@ def test_held_out_accuracy_is_the_default_and_several_metrics_share_a_table(tmp_
         (folder / "evaluations.jsonl").write_text(text, encoding="utf-8")
     assert "| a | 3 | 50.0 |" in compare("a")
     found = compare("a", "--metric", "held-out:mine", "--metric", "reward")
-    assert "| a | 3 | 0.000 -> 2.000 (1.000 to 6.000) | 1.000 -> 1.000" in found
+    mine, reward = found.strip().split("\n\n")
+    assert "| a | 3 | 2.000 | 1.000 to 6.000 | needs 6 seeds | 3.000 |  | 0 |" in mine
+    assert "| a | 3 | 1.000 | 1.000 to 1.000 |" in reward
     assert len(ElementTree.parse(tmp_path / "runs/compare/curves.svg").findall("{*}g")) == 2
 
 
 def test_a_paired_interval_is_students():
-    assert results.paired([11, 22, 33], [10, 20, 30]) == "+2.0 (-0.5 to +4.5)"  # t is 4.303
+    assert seeds.paired([11, 22, 33], [10, 20, 30]) == "+2.0 (-0.5 to +4.5)"  # t is 4.303
 
 
 def test_the_interval_narrows_with_more_seeds():
-    assert results.spread([1, 2, 3, 4, 9]) == ["3.0", "1.0 to 9.0", "needs 6 seeds"]
-    assert results.interval(range(1, 7)) == (1, 6) and results.interval(range(1, 11)) == (2, 9)
-    low, high = results.interval([1, 2, 9] * 20)
+    assert seeds.spread([1, 2, 3, 4, 9]) == ["3.0", "1.0 to 9.0", "needs 6 seeds"]
+    assert seeds.interval(range(1, 7)) == (1, 6) and seeds.interval(range(1, 11)) == (2, 9)
+    low, high = seeds.interval([1, 2, 9] * 20)
     assert low == high == 2
 
 
-def test_a_changed_input_is_noticed_and_an_extension_does_not_leak(tmp_path, compare, no_pool):
+def test_a_changed_input_is_noticed_and_an_extension_does_not_leak(tmp_path, compare):
     (data := tmp_path / "a.txt").write_text("one", encoding="utf-8")
-    flags = ["--command", "train_sft.py --steps 1 --hidden-size 8", "--seeds", 1, "--jobs", 1]
+    flags = [
+        "--command",
+        "train_sft.py --steps 1 --hidden-size 8 --max-len 90",
+        "--seeds",
+        1,
+        "--jobs",
+        1,
+    ]
     files = ",".join(map(str, ROOT.glob("examples/roman*.py")))
     variants = "text=--data a.txt", f"a=--tasks roman --extend '{files}'", "b=--tasks roman"
     flags += [word for variant in variants for word in ("--variant", variant)]
@@ -117,41 +124,37 @@ def test_a_changed_input_is_noticed_and_an_extension_does_not_leak(tmp_path, com
         compare(*flags)
 
 
-def test_the_noise_study_pairs_each_seed_with_its_own_start(tmp_path, monkeypatch):
-    trained = []
-
-    def run_all(jobs, _):
-        trained.extend(*jobs.values())
-        return jobs
-
-    monkeypatch.setattr(study_noise, "run_all", run_all)
-    flags = Namespace(out=tmp_path, steps=1, sft_steps=1)
-    for method, sft_noise in ("noise", "0"), ("noise in SFT too", "0.3"):
-        trained.clear()
-        study_noise.train(method, 0.3, [7, 8], "", flags)
-        for seed, sft, grpo in zip("78", trained[:2], trained[2:], strict=True):
-            first, second = (dict(zip(job.train, job.train[1:])) for job in (sft, grpo))
-            assert (first["--seed"], first["--noise-std"]) == (seed, sft_noise)
-            assert (second["--seed"], second["--noise-std"]) == (seed, "0.3")
-            assert second["--init"] == str(sft.folder / "model.pt")
+def test_each_seed_goes_on_from_its_own_start(tmp_path, compare, no_pool):
+    variants = "--variant", "a=", "--variant", "b=--derail 0"
+    compare("--start", TRAIN, "--command", TRAIN, *variants, "--seeds", 2, "--first-seed", 7)
+    for name, seed in ("a", 7), ("a", 8), ("b", 7), ("b", 8):
+        config = results.config(tmp_path / f"runs/compare/{name}/seed-{seed}")
+        start = Path(config["init"]).parent
+        assert (start.parent.name, config["seed"], results.config(start)["seed"]) == (
+            "start",
+            seed,
+            seed,
+        )
+    with pytest.raises(SystemExit, match="--start gives each run its --init"):
+        compare("--start", TRAIN, "--command", f"{TRAIN} --init a.pt")
 
 
-@pytest.mark.parametrize(
-    ("scores", "steps"), [([0.1, 0.8, 0.7, 0.9], 10), ([0.1, 0.2, 0.79], None)]
-)
-def test_steps_to_the_goal(scores, steps, tmp_path):
-    lines = [
-        json.dumps({"step": 10 * n, "n": 9, "accuracy": a}) + "\n" for n, a in enumerate(scores)
-    ]
-    (tmp_path / "evaluations.jsonl").write_text("".join(lines), encoding="utf-8")
-    assert study_noise.steps_to_goal(tmp_path) == steps
+def test_steps_to_a_goal_are_paired_by_seed(tmp_path, compare):
+    runs = {"a/seed-0": [0.1, 0.8, 0.7, 0.9], "b/seed-0": [0.1, 0.2, 0.79], "c/seed-1": [0.9]}
+    for name, scores in runs.items():
+        (folder := tmp_path / name).mkdir(parents=True)
+        (folder / "metrics.jsonl").write_text('{"step": 1}\n', encoding="utf-8")
+        lines = [json.dumps({"step": 10 * n, "n": 9, "accuracy": a}) for n, a in enumerate(scores)]
+        (folder / "evaluations.jsonl").write_text("\n".join(lines) + "\n", encoding="utf-8")
+    _, _, *rows = compare("a", "b", "c", "--goal", 80).strip().splitlines()
+    steps_and_gaps = [row.split(" | ")[2::4][:2] for row in rows]
+    assert steps_and_gaps == [["10", ""], ["20", "+10"], ["0", ""]]  # b never got there
 
 
-def test_edited_code_is_noticed(tmp_path, monkeypatch):
+def test_edited_code_is_noticed(tmp_path, monkeypatch, no_pool):
     script = shutil.copy(ROOT / "train_sft.py", tmp_path)
     job = jobs.Job(tmp_path / "run", [script, *TRAIN.split()[1:]])
     code = jobs._checksum_of_code()
-    monkeypatch.setattr(sys, "argv", [])
     jobs._run(job, code, threads=1)
     assert jobs._is_finished(job, code)
 
@@ -164,17 +167,12 @@ def test_edited_code_is_noticed(tmp_path, monkeypatch):
         jobs._is_finished(job, code)
 
 
-def test_a_finished_run_needs_no_resume_file_and_a_control_leaves_its_score(tmp_path, monkeypatch):
-    monkeypatch.setattr(sys, "argv", [])
-    job = jobs.Job(
-        tmp_path, TRAIN.split(), ["--count", "2", "--max-len", "60", "--wordings", "basic"]
-    )
+def test_a_finished_run_needs_no_resume_file(tmp_path, no_pool):
+    job = jobs.Job(tmp_path, TRAIN.split(), ["--count", "2", "--max-len", "60"])
     jobs._run(job, "code", threads=1)
     (tmp_path / "resume.pt").unlink()
-    control = job._replace(evaluate=[*job.evaluate, "--no-tools"], result="control.json")
-    assert jobs._is_finished(job, "code") and not jobs._is_finished(control, "code")
-    jobs._run(control, "code", threads=1)
-    assert jobs._is_finished(job, "code") and jobs._is_finished(control, "code")
+    assert jobs._is_finished(job, "code")
+    assert not jobs._is_finished(job._replace(evaluate=["--no-tools"]), "code")
 
     (tmp_path / "report.html").touch()
     run_main(*TRAIN.split(), "--out", tmp_path, "--overwrite")

@@ -11,8 +11,7 @@ import sys
 from tinyreasoner.datafiles import read_examples
 
 import pytest
-from conftest import ROOT
-from studies.jobs import undoing_extensions
+from conftest import ROOT, undoing_extensions
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "models/README.md"]
 CELLS = json.loads((ROOT / "docs/lesson.ipynb").read_bytes())["cells"]

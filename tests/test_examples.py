@@ -5,8 +5,7 @@ from tinyreasoner.rewards import REWARDS, measure, score
 from tinyreasoner.run.settings import CommonSettings
 
 import pytest
-from conftest import ROOT
-from studies.jobs import undoing_extensions
+from conftest import ROOT, undoing_extensions
 
 SILENT = ROOT / "examples/silent_signs.py"
 

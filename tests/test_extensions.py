@@ -10,8 +10,7 @@ from tinyreasoner.rewards import REWARDS, score
 from tinyreasoner.tasks import FAMILIES
 
 import pytest
-from conftest import ROOT, run_main
-from studies.jobs import undoing_extensions
+from conftest import ROOT, run_main, undoing_extensions
 
 HEADER = """
 from tinyreasoner import Example, Task

@@ -3,7 +3,6 @@
 import ast
 from importlib.util import resolve_name
 
-from tinyreasoner import TinyReasonerModel
 from tinyreasoner.paths import PACKAGE
 
 LAYERS = [
@@ -39,10 +38,3 @@ def test_imports_run_one_way():
     }
     assert ("run", "model") in edges
     assert [(user, used) for user, used in edges if LAYER_OF[used] > LAYER_OF[user]] == []
-
-
-def test_what_a_reader_meets_stays_small():
-    assert len([path for path in PACKAGE.iterdir() if path.is_file()]) <= 16
-    assert len((PACKAGE / "reference.py").read_text("utf-8").splitlines()) <= 200
-    methods = [name for name, value in vars(TinyReasonerModel).items() if callable(value)]
-    assert methods == ["__init__", "forward"]

@@ -5,7 +5,8 @@ import os
 
 from tinyreasoner import InputError, dispatch_capability
 from tinyreasoner.datafiles import read_examples
-from tinyreasoner.run.batches import Batches, QuestionSettings
+from tinyreasoner.run.batches import Batches
+from tinyreasoner.run.settings import CommonSettings
 from tinyreasoner.tasks import check_answer
 
 import pytest
@@ -217,7 +218,7 @@ def test_rows_replaces_only_its_own_kind(tmp_path):
 
 
 def to_imitate(path):
-    return [row.completion for row in Batches(QuestionSettings(data=path), "", 1, True).rows]
+    return [row.completion for row in Batches(CommonSettings(data=path), "", 1, True).rows]
 
 
 @pytest.mark.parametrize(
@@ -271,7 +272,7 @@ def test_notes_for_a_calculator_must_reach_the_answer(written, capsys):
 )
 def test_a_row_is_kept_only_if_it_can_be_graded_rightly(written, row, usable):
     path = written({"prompt": WHOLE, "answer": 17}, row)
-    assert len(Batches(QuestionSettings(data=path), "", 1).rows) == 1 + usable
+    assert len(Batches(CommonSettings(data=path), "", 1).rows) == 1 + usable
 
 
 def test_count_takes_a_sample_of_a_file(written, capsys):

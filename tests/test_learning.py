@@ -11,7 +11,6 @@ from tinyreasoner.model import checkpoint
 from tinyreasoner.objectives import kl_estimate
 from tinyreasoner.rollout import load_rollouts, save_rollouts
 from tinyreasoner.run.optimizers import make_optimizers, take_step
-from tinyreasoner.run.progress import held_out_questions
 
 import pytest
 import torch
@@ -32,6 +31,16 @@ def test_grpo_raises_the_reward_of_a_trivial_task(optimizer, tokenizer, tmp_path
     train_grpo.main(grpo(tmp_path / "run", reward="digit", **files, **changes))
     earned = [line["reward"] for line in metrics(tmp_path / "run")]
     assert earned[0] < 0.25 and min(earned[-5:]) > 0.8
+
+
+def test_signs_is_learnt_from_rewards(tmp_path, monkeypatch):
+    """The README's run, with a third of its GRPO. One guess in nine is right by chance."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("tinyreasoner.run.progress.QUESTIONS", 256)
+    run_main("train_sft.py", "--config", "signs", "--device", "cpu")
+    run_main("train_grpo.py", "--config", "signs", "--device", "cpu", "--steps", 80)
+    before, *_, after = logged(tmp_path / "runs/signs/grpo", "evaluations")
+    assert before["accuracy"] < 0.2 and after["accuracy"] > 0.4
 
 
 def ending_at_once(generate):
@@ -151,11 +160,10 @@ def test_a_preference_run_evaluates_its_start_and_its_end(tmp_path):
 def test_a_question_that_is_trained_on_is_not_held_out(tmp_path):
     (seen := tmp_path / "a.csv").write_text("prompt,answer\nWhat is 2+2?,4", "utf-8")
     (mixed := tmp_path / "b.csv").write_text("prompt,answer\nwhat is 2 + 2,4\n3+3,6", "utf-8")
-    settings = grpo(tmp_path, tasks="", data=str(seen), eval_data=str(mixed))
-    assert [example.prompt for example in held_out_questions(settings)] == ["3+3"]
-    settings.eval_data = str(seen)
+    train_grpo.main(grpo(tmp_path / "a", steps=1, tasks="", data=str(seen), eval_data=str(mixed)))
+    assert {reply["prompt"] for reply in logged(tmp_path / "a", "replies")} == {"3+3"}
     with pytest.raises(InputError, match="1 with a question that is trained on"):
-        held_out_questions(settings)
+        train_grpo.main(grpo(tmp_path / "b", tasks="", data=str(seen), eval_data=str(seen)))
 
 
 def test_evaluation_on_a_file_agrees_with_evaluate_py(tmp_path, capsys):
@@ -173,7 +181,7 @@ def test_evaluation_on_a_file_agrees_with_evaluate_py(tmp_path, capsys):
 
 @pytest.mark.parametrize("optimizer", ["muon", "adam"])
 def test_momentum_does_not_move_the_weights_once_every_group_is_tied(optimizer, model):
-    optimizers = make_optimizers(model, grpo("out", optimizer=optimizer))
+    optimizers = make_optimizers(model, optimizer, momentum=0.8)
     model(torch.tensor([[20, 21]]))[0][..., 21].sum().backward()
     assert take_step(model, optimizers, 0.01) > 0
     before = copy.deepcopy(model.state_dict())

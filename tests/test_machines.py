@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 from tinyreasoner import InputError, load
+from tinyreasoner.cli.recipes import resolve
 from tinyreasoner.errors import one_line_errors
 from tinyreasoner.run.settings import CommonSettings
 
@@ -134,4 +135,4 @@ def test_extreme_numbers(shipped, tmp_path):
             run_main(*TINY, name, 1e200, "--out", tmp_path)
     assert shipped.sample("2+3", temperature=1e-44) == shipped.sample("2+3", temperature=0)
     (tmp_path / "a.json").write_text('{"steps": 4.0}', "utf-8")
-    assert repr(Settings.from_flags({"config": str(tmp_path / "a.json")}).steps) == "4"
+    assert repr(resolve(Settings, {"config": str(tmp_path / "a.json")}).steps) == "4"

@@ -6,9 +6,8 @@ from tinyreasoner import InputError, tasks
 from tinyreasoner.rewards import METRICS, measure
 
 import pytest
-from conftest import ROOT, run_main
+from conftest import ROOT, run_main, undoing_extensions
 from reporting import results
-from studies.jobs import undoing_extensions
 
 EXTENSION = """
 from tinyreasoner.rewards import METRICS, REWARDS

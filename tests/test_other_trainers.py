@@ -5,6 +5,7 @@ import json
 import train_grpo
 import train_sft
 from tinyreasoner import InputError, load, replay, transcript
+from tinyreasoner.cli.recipes import resolve
 from tinyreasoner.example import Example
 from tinyreasoner.model import checkpoint, lora
 from tinyreasoner.model.predict_ahead import AheadHeads
@@ -29,12 +30,12 @@ PAIRS = str(ROOT / "data/examples/preferences.jsonl")
 
 def rl(out, **given):
     given = SMALL | {"out": str(out), "tasks": "operations", "noise_std": 0.25} | given
-    train_rl.main(Settings.from_flags(given))
+    train_rl.main(resolve(Settings, given))
 
 
 def preference(out, **given):
     given = SMALL | {"out": str(out)} | ({} if "data" in given else {"tasks": "stories"}) | given
-    train_preference.main(train_preference.Settings.from_flags(given))
+    train_preference.main(resolve(train_preference.Settings, given))
 
 
 def supervised(out, **given):
@@ -45,17 +46,17 @@ def weights(path):
     return load(path)[0].state_dict()
 
 
-def test_the_shelfs_grpo_is_the_core_one(tmp_path):
+def test_train_rls_grpo_is_the_core_one(tmp_path):
     train_grpo.main(grpo(tmp_path / "core", steps=1, batch_size=8))
-    rl(tmp_path / "shelf", steps=1, batch_size=8)
+    rl(tmp_path / "general", steps=1, batch_size=8)
     assert metrics(tmp_path / "core")[0]["gradient_norm"] > 0
-    both = [weights(tmp_path / name / "model.pt") for name in ("core", "shelf")]
+    both = [weights(tmp_path / name / "model.pt") for name in ("core", "general")]
     torch.testing.assert_close(*both, atol=0, rtol=0)
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_an_update_favours_the_better_reply(algorithm, model, scripted):
-    settings = Settings.from_flags({"algorithm": algorithm, "group_size": 2})
+    settings = resolve(Settings, {"algorithm": algorithm, "group_size": 2})
     rollouts = [scripted("q", f"Answer: {n}[EOS]", noise_std=0.1) for n in (1, 2)]
     mask = torch.stack([rollout.mask for rollout in rollouts])
     rewards = torch.zeros(mask.shape)
@@ -136,26 +137,26 @@ def test_the_prompt_classifier_tells_prompts_apart(model, tokenizer):
 )
 def test_settings_that_cannot_work_are_refused_by_name(given, message):
     with pytest.raises(InputError, match=message):
-        Settings.from_flags(given)
+        resolve(Settings, given)
 
 
 def test_demonstrations_may_be_of_other_families_than_the_questions():
     given = {"algorithm": "mix", "tasks": "signs"}
     for more, expected in ({}, "signs"), ({"expert_tasks": "stories"}, "stories"):
-        assert train_rl.expert_source(Settings.from_flags(given | more)).tasks == expected
+        assert train_rl.expert_source(resolve(Settings, given | more)).tasks == expected
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_a_printed_config_reads_back(algorithm, tmp_path):
-    settings = Settings.from_flags({"algorithm": algorithm, "kl_weight": 0.5})
+    settings = resolve(Settings, {"algorithm": algorithm, "kl_weight": 0.5})
     (path := tmp_path / "config.json").write_text(settings.to_json(), encoding="utf-8-sig")
-    assert Settings.from_flags({"config": str(path)}) == settings
-    assert Settings.from_flags({"config": str(path), "steps": 7}).steps == 7
+    assert resolve(Settings, {"config": str(path)}) == settings
+    assert resolve(Settings, {"config": str(path), "steps": 7}).steps == 7
 
 
 def test_a_runs_own_config_reads_but_never_overwrites(tmp_path):
     rl(tmp_path, algorithm="opmd", steps=1, overwrite=True)
-    settings = Settings.from_flags({"config": str(tmp_path / "config.json")})
+    settings = resolve(Settings, {"config": str(tmp_path / "config.json")})
     assert (settings.policy_loss, settings.overwrite) == ("opmd", False)
 
 
@@ -165,7 +166,7 @@ def test_a_runs_own_config_reads_but_never_overwrites(tmp_path):
 def test_a_bad_config_gets_a_message(text, tmp_path):
     (tmp_path / "a.json").write_text(text, encoding="utf-8")
     with pytest.raises(InputError):
-        Settings.from_flags({"config": str(tmp_path / "a.json")})
+        resolve(Settings, {"config": str(tmp_path / "a.json")})
 
 
 def test_lora_changes_only_adapters_and_saves_a_plain_model(model, tmp_path):

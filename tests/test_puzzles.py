@@ -2,15 +2,15 @@
 
 import re
 from collections import Counter
+from itertools import combinations
 from types import SimpleNamespace
 
 from tinyreasoner import Example, InputError, tasks, transcript
 from tinyreasoner.capabilities import CAPABILITIES
+from tinyreasoner.run.batches import questions_to_score
+from tinyreasoner.run.settings import CommonSettings
 
 import pytest
-import study_discovery
-from conftest import ROOT
-from studies import recipes
 
 CALL = re.compile(r"\[SYMPY\](.*?)\[CAPABILITY_STOP\](.*?)\[CAPABILITY_STOP\]")
 both = pytest.mark.parametrize("family", ["signs", "countdown"])
@@ -106,14 +106,12 @@ def test_every_right_answer_counts():
         accepts("signs", "Using 4, 3, 2, make 10.", "4+3*2")
 
 
-def test_run_sh_is_the_studys_recipe_on_held_out_puzzles():
-    script = " ".join((ROOT / "run.sh").read_text("utf-8").replace("\\\n", "").split())
-    recipe = study_discovery.RECIPES["signs"]
-    assert f"{recipe.sft} echo" in script
-    assert f"{recipe.grpo} {recipes.GRPO} puzzles" in script
-    shown = re.findall(r'"(Make .*?)"', script)
-    assert len(shown) == 3
-    for prompt in shown:
-        target, *given = numbers(Example(prompt))
-        assert tuple(sorted(given)) in tasks.puzzles.HELD_OUT
-        assert target in map(eval, tasks.puzzles.SIGNS.candidates(given))
+def test_the_best_fixed_list_of_tries():
+    """The figure of docs/discovery.md: five tries and a last guess, chosen with hindsight."""
+    puzzles, _ = questions_to_score(CommonSettings(tasks="signs", wordings="held-out"), 1000)
+    hits = []
+    for target, *given in map(numbers, puzzles):
+        values = map(eval, tasks.puzzles.SIGNS.candidates(given))
+        hits.append({place for place, value in enumerate(values) if value == target})
+    lists = combinations(range(9), 6)
+    assert max(sum(not hit.isdisjoint(tried) for hit in hits) for tried in lists) == 683

@@ -2,6 +2,7 @@
 
 import copy
 import random
+import re
 
 import train_grpo
 import train_sft
@@ -93,8 +94,7 @@ def test_a_tied_group_teaches_nothing(model, scripted):
     torch.testing.assert_close(model.state_dict(), before, atol=0, rtol=0)
 
 
-def test_it_runs_from_top_to_bottom(capsys):
-    reference.main(sft_steps=4, grpo_steps=4)
-    assert [line.split(":")[0] for line in capsys.readouterr().out.splitlines()][
-        -1
-    ] == "GRPO step 4"
+def test_grpo_beats_the_teacher_that_sft_imitated(capsys):
+    reference.main(seed=0)
+    shares = list(map(int, re.findall(r"(\d+)% right", capsys.readouterr().out)))
+    assert shares[0] < 90 < shares[-1]  # the teacher is right two times in three

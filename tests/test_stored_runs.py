@@ -4,6 +4,7 @@ import json
 import shutil
 
 from tinyreasoner import InputError, load
+from tinyreasoner.cli.recipes import resolve
 from tinyreasoner.model import checkpoint
 from tinyreasoner.tasks import parse_weights
 
@@ -49,7 +50,7 @@ def test_a_run_that_used_a_retired_setting_names_it_and_keeps_its_weights(stoppe
     with pytest.raises(SystemExit, match=gone):
         run_main("experiments/train_rl.py", "--out", "rl", "--resume")
     with pytest.raises(InputError, match=gone):
-        Settings.from_flags({"config": "rl/config.json"})
+        resolve(Settings, {"config": "rl/config.json"})
     assert before == {path: path.read_bytes() for path in (stopped / "rl").iterdir()}
     run_main("evaluate.py", "--checkpoint", "rl/resume.pt", "--data", "rows.jsonl", "--json")
     assert json.loads(capsys.readouterr().out)["n"] > 0
@@ -86,5 +87,5 @@ def test_a_stored_config_means_what_it_meant(stopped):
     path = stopped / "rl/config.json"
     unused = {"noise_shape": "even", "untied_target": 0.0}
     path.write_text(json.dumps(json.loads(path.read_bytes()) | unused), encoding="utf-8")
-    settings = Settings.from_flags({"config": str(path)})
+    settings = resolve(Settings, {"config": str(path)})
     assert (settings.algorithm, settings.optimizer, settings.warm_up) == ("ppo", "adam", 0)

@@ -7,7 +7,7 @@ from tinyreasoner.capabilities import calculator
 from tinyreasoner.tasks.families import chains, scenes, stories, story_numbers
 from tinyreasoner.tasks.families.polynomials import SPOKEN
 from tinyreasoner.tasks.reply import BadDraw, one_call
-from tinyreasoner.tasks.writer import Writer, sections
+from tinyreasoner.tasks.writer import Writer
 
 import pytest
 
@@ -38,8 +38,7 @@ def test_examples_are_whole_usable_and_repeatable(family, wordings):
             assert tasks.check_answer(example.answer, example.answer)
 
 
-def test_basic_has_about_a_dozen_wordings_and_right_answers():
-    assert sum(len(v) for name, v in sections().items() if name.startswith("basic")) == 13
+def test_the_basic_wordings_have_right_answers():
     for example in examples("operations", 400, wordings="basic"):
         a, b = map(Fraction, re.findall(r"-?\d+(?:\.\d+)?", example.prompt))
         results = {

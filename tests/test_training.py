@@ -16,8 +16,9 @@ from tinyreasoner import InputError, load, replay, rewards, transcript
 from tinyreasoner.example import Example
 from tinyreasoner.model import checkpoint
 from tinyreasoner.paths import SHIPPED_MODEL
-from tinyreasoner.run.batches import Batches, QuestionSettings, by_length
+from tinyreasoner.run.batches import Batches, by_length
 from tinyreasoner.run.folder import Run, source_version
+from tinyreasoner.run.settings import CommonSettings
 
 import pytest
 import torch
@@ -181,7 +182,7 @@ def test_a_long_stretch_of_ties_gets_a_warning(tmp_path, capsys, monkeypatch):
 
 def test_an_epoch_sees_each_row_once(tmp_path):
     (tmp_path / "a.txt").write_text("\n".join("abcdef"), encoding="utf-8")
-    batches = Batches(QuestionSettings(data=str(tmp_path / "a.txt")), "test", 4, demonstrated=True)
+    batches = Batches(CommonSettings(data=str(tmp_path / "a.txt")), "test", 4, demonstrated=True)
     seen = [row.prompt for step in (1, 2, 3) for row in batches[step]]
     assert sorted(seen[:6]) == sorted(seen[6:]) == list("abcdef") and seen[:6] != seen[6:]
 

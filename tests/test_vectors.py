@@ -1,4 +1,4 @@
-"""The shelf against numbers from verl, Trinity-RFT and TRL, in the file TINYREASONER_VECTORS."""
+"""Our objectives against those of verl, Trinity-RFT and TRL, in the file TINYREASONER_VECTORS."""
 
 import json
 import os
@@ -23,7 +23,7 @@ def tensors(inputs):
 
 
 def by_group(function, rewards, group):
-    """The shelf takes groups of one size, so groups of several sizes go one at a time."""
+    """Ours take groups of one size, so groups of several sizes go one at a time."""
     rows = [(group == name).nonzero()[:, 0] for name in group.unique()]
     found = torch.zeros_like(rewards)
     for batch in [torch.stack(rows)] if len(set(map(len, rows))) == 1 else [r[None] for r in rows]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tinyreasoner import TinyReasonerModel, transcript
-from tinyreasoner.model.reading import embed, predict, read, read_stepwise
+from tinyreasoner.model.reading import predict, read_exactly
 from tinyreasoner.run.batches import by_length
 from tinyreasoner.transcript import Demonstration
 
@@ -19,11 +19,8 @@ def token_log_probs(
     aligned = torch.zeros(mask.shape, device=model.device)
     for piece in by_length(range(len(rows)), lambda index: len(rows[index].ids), 2048):
         ids, own = transcript.pad([rows[index] for index in piece], model.device)
-        inputs = ids[:, :-1]  # on a GPU, torch's own loop would round to TF32
-        states = (
-            read_stepwise(model, embed(model, inputs))[0] if ids.is_cuda else read(model, inputs)
-        )
-        log_probs = predict(model, inputs, states, own)
+        inputs = ids[:, :-1]
+        log_probs = predict(model, inputs, read_exactly(model, inputs), own)
         chosen = log_probs.gather(1, ids[:, 1:][own][:, None])
         aligned[piece, : own.shape[1]] = chosen.new_zeros(own.shape).masked_scatter(own, chosen)
     return aligned, mask

@@ -2,18 +2,16 @@
 
 import json
 import sys
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
-from pathlib import Path
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from tinyreasoner import InputError
+from tinyreasoner.cli.recipes import TYPED_ONLY
 from tinyreasoner.cli.tables import aligned
-from tinyreasoner.kernels.trust import FAST
 from tinyreasoner.objectives import ADVANTAGES, LOSSES
-from tinyreasoner.run.groups import GroupSettings
-from tinyreasoner.run.resuming import OLDER_RL, without_retired
-from tinyreasoner.run.settings import flag, option, type_of
+from tinyreasoner.rewards import REWARDS
+from tinyreasoner.run.optimizers import OPTIMIZERS
+from tinyreasoner.run.settings import CommonSettings, flag, option
 
 from .advantages import BY_GROUP
 from .kl import ESTIMATES
@@ -32,21 +30,35 @@ ALGORITHMS = {
 NEED_A_GROUP = *BY_GROUP, "reinforce++-baseline"
 BY_TOKEN = "gae", "reinforce++"
 BUILT_IN = *NEED_A_GROUP, *BY_TOKEN
-# A file of settings may neither replace a run nor run code.
-NOT_IN_A_CONFIG = "config", "list", "print_config", "resume", "overwrite", "extend"
-# What a run adds to its config.json.
-ADDED_BY_A_RUN = "model", "processes", "metrics", *FAST, "commit", "edited", "init_checksum"
+POLICIES = "clipped", "opmd"
 
 
 @dataclass
-class Settings(GroupSettings):
-    MAIN = f"algorithm list {GroupSettings.MAIN}"
-
+class Settings(CommonSettings):
+    init: str = option("runs/sft/model.pt", "the checkpoint to start from")
+    steps: int = option(120, "updates in all", low=1)
     out: str = option("runs/rl", "the run's folder")
-    algorithm: str = option("grpo", "sets defaults: see --list", choices=tuple(ALGORITHMS))
+    show_group: int = option(0, "print a group every this many steps")
     list: bool = option(False, "print the table of algorithms, and stop")
+    print_config: bool = option(False, "print the resolved settings as JSON, and stop")
 
-    advantage: str = option("grpo", f"{', '.join(BUILT_IN)}, or your own", topic="advantage")
+    # As in train_grpo.py.
+    batch_size: int = option(16, "questions a step, in each process", low=1)
+    group_size: int = option(8, "replies to each question", low=1)
+    temperature: float = option(1.0, "of sampling", low=0.01, high=100)
+    noise_std: float = option(0.0, "of the noise added to the hidden state at each reply token")
+    reward: str = option("right", "what a reply earns: see rewards.py", registry=REWARDS)
+    kl_weight: float = option(0.02, "of the pull back to the start; 0 also skips measuring it")
+    clip: float = option(0.2, "how far from 1 a ratio may earn; it acts from a second epoch on")
+    epochs: int = option(1, "updates on each batch", low=1)
+    learning_rate: float = option(2e-3, "at its peak; adam wants about a quarter", high=1e30)
+    warm_up: int = option(10, "steps over which the rate rises to its peak")
+    optimizer: str = option("muon", "for the inner matrices", choices=OPTIMIZERS)
+    momentum: float = option(0.8, "Muon's; RL wants less than SFT, as its data moves", high=0.99)
+
+    algorithm: str = option("grpo", "sets defaults: see --list", choices=tuple(ALGORITHMS))
+
+    advantage: str = option("grpo", "or your own", choices=BUILT_IN, registry=ADVANTAGES)
     opmd_baseline: str = option("mean", "of OPMD's advantage", choices=("mean", "logavgexp"))
     baseline_tau: float = option(1.0, "of the logavgexp baseline", low=1e-6)
     gamma: float = option(1.0, "the discount for each token", high=1)
@@ -54,7 +66,7 @@ class Settings(GroupSettings):
     critic_learning_rate: float = option(1e-3, "Adam's rate for the critic")
     value_clip: float = option(0.5, "how far a value may move on one batch")
 
-    policy_loss: str = option("clipped", "clipped, opmd, or your own", topic="loss")
+    policy_loss: str = option("clipped", "or your own", choices=POLICIES, registry=LOSSES)
     clip_high: float = option(0.0, "another --clip for rises alone; DAPO's is 0.28")
     dual_clip: float = option(0.0, "a cap above 1 on a bad token's ratio; 0 is none")
     tau: float = option(1.0, "of OPMD's loss")
@@ -63,37 +75,32 @@ class Settings(GroupSettings):
     entropy_weight: float = option(0.0, "of a bonus for doubt")
     lora: int = option(0, "train only adapters of this rank; 0 trains all", high=256)
 
-    kl: str = option("k3-clamped", "the estimate of KL", choices=tuple(ESTIMATES), topic="KL")
+    kl: str = option("k3-clamped", "the estimate of KL", choices=tuple(ESTIMATES))
     kl_as: str = option("loss", "where KL acts", choices=("loss", "reward"))
     kl_times_ratio: bool = option(False, "weight the KL loss by the probability ratio")
     kl_target: float = option(0.0, "adapt --kl-weight to hold KL here; 0 leaves it fixed")
     kl_horizon: int = option(2000, "replies over which --kl-weight adapts", low=1)
 
-    expert_weight: float = option(0.0, "mu: the share of the loss that is SFT", high=1, topic="MIX")
+    expert_weight: float = option(0.0, "mu: the share of the loss that is SFT", high=1)
     expert_ratio: float = option(0.1, "share of a batch that is demonstrations", 0.001, 0.99)
     expert_data: str = option("", "a file of demonstrations, if not generated ones")
     expert_tasks: str = option("", "families to demonstrate, if not those of --tasks")
 
-    clean_replay: bool = option(False, "leave the noise out of the update: a bias", topic="noise")
-
-    config: str = option("", "a JSON file of settings, which flags override", topic="the run")
-    print_config: bool = option(False, "print the resolved settings as JSON, and stop")
+    clean_replay: bool = option(False, "leave the noise out of the update: a bias")
 
     @classmethod
-    def from_flags(cls, given: dict[str, Any]) -> "Settings":
-        """Flags override the config file, then a resumed run, and then the algorithm's row."""
-        stored = read_config(given.pop("config")) if "config" in given else {}
-        resumed = cls.stored(stored | given)
-        name = (resumed | given | stored).get("algorithm", cls.algorithm)
-        if given.get("algorithm", name) != name:
-            raise InputError(f"--config is for --algorithm {name}, not {given['algorithm']}")
+    def from_flags(cls, typed: dict[str, Any], stored: dict[str, Any]) -> "Settings":
+        """The algorithm's row gives the defaults."""
+        name = (stored | typed).get("algorithm", cls.algorithm)
+        if "advantage" in stored and stored.get("algorithm", name) != name:  # it has another's row
+            raise InputError(f"these settings are of --algorithm {stored['algorithm']}, not {name}")
         row: dict[str, Any] = dict(zip(COLUMNS.split(), ALGORITHMS.get(name, ())))
-        settings = cls(**row | resumed | stored | given)
+        settings, recipe = cls(**row | stored | typed), {} if typed.get("resume") else stored
         for unused, needs in settings.unused().items():
             default = row.get(unused, getattr(cls, unused))
-            if unused in given or stored.get(unused, default) != default:
+            if unused in typed or recipe.get(unused, default) != default:
                 raise InputError(f"{flag(unused)} does nothing in {name} here: it needs {needs}")
-        if changed := [flag(cell) for cell in row if stored.get(cell, row[cell]) != row[cell]]:
+        if changed := [flag(cell) for cell in row if recipe.get(cell, row[cell]) != row[cell]]:
             print(f"note: --config overrides {name}'s {', '.join(changed)}", file=sys.stderr)
         return settings
 
@@ -106,16 +113,10 @@ class Settings(GroupSettings):
         if self.kl_target and self.batch_size * self.group_size >= 5 * self.kl_horizon:
             raise InputError("--kl-horizon must be over a fifth of a batch's replies")
 
-    def names(self) -> dict[str, Sequence[str]]:
-        own: dict[str, Sequence[str]] = {
-            "advantage": [*BUILT_IN, *ADVANTAGES],
-            "policy_loss": ["clipped", "opmd", *LOSSES],
-        }
-        return super().names() | own
-
     def unused(self) -> dict[str, str]:
         """The settings that have no effect beside the others, and what each would need."""
-        gae, opmd, kl = self.advantage == "gae", self.advantage == "opmd", self.kl_weight > 0
+        gae, opmd = self.advantage == "gae", self.advantage == "opmd"
+        kl, mix = self.kl_weight > 0, self.expert_weight > 0
         rules = [
             ("momentum", self.optimizer == "muon", "--optimizer muon"),
             ("opmd_baseline", opmd, "--advantage opmd"),
@@ -129,41 +130,14 @@ class Settings(GroupSettings):
             ("kl_times_ratio", self.kl_as == "loss", "--kl-as loss"),
             ("kl_target", self.kl_as == "reward", "--kl-as reward"),
             ("kl_horizon", self.kl_target > 0, "--kl-target"),
-            (
-                "expert_ratio expert_data expert_tasks",
-                self.expert_weight > 0,
-                "--expert-weight above 0",
-            ),
+            ("expert_ratio expert_data expert_tasks", mix, "--expert-weight above 0"),
             ("clean_replay", self.noise_std > 0, "--noise-std above 0"),
         ]
         return {name: needs for names, used, needs in rules if not used for name in names.split()}
 
     def to_json(self) -> str:
-        left_out = {*self.unused(), *NOT_IN_A_CONFIG}
+        left_out = {*self.unused(), *TYPED_ONLY}
         return json.dumps({k: v for k, v in asdict(self).items() if k not in left_out}, indent=2)
-
-
-def read_config(path: str) -> dict[str, Any]:
-    try:
-        stored = json.loads(Path(path).read_bytes())
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid JSON: {error}") from None
-    if not isinstance(stored, dict):
-        raise InputError(f"{path} must hold one JSON object of settings")
-    types: dict[str, Any] = {item.name: type_of(item) for item in fields(Settings)}
-    stored = {k: v for k, v in stored.items() if k not in NOT_IN_A_CONFIG + ADDED_BY_A_RUN}
-    stored = without_retired(stored, f"cannot use {path}")
-    for name, value in stored.items():
-        if name not in types:
-            raise InputError(f"{path}: there is no setting called {name!r}")
-        if value is None and getattr(Settings, name) is None:
-            continue
-        if types[name] is int and type(value) is float and value.is_integer():
-            stored[name] = int(value)
-        elif type(value) is not types[name] and (type(value), types[name]) != (int, float):
-            raise InputError(f"{path}: {name} must be of type {types[name].__name__}: {value!r}")
-    # A file that this project wrote names every setting of its day.
-    return OLDER_RL | stored if stored.keys() >= {"save_every", "encoding", "threads"} else stored
 
 
 def table() -> str:

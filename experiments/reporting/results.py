@@ -1,10 +1,8 @@
-"""Figures and tables from run folders. A variant is a list of folders, one for each seed."""
+"""Figures from run folders. A variant is a list of folders, one for each seed."""
 
 import json
-import math
 import re
 from collections.abc import Mapping, Sequence
-from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -102,61 +100,15 @@ def _is_number(value: object) -> bool:
     return isinstance(value, int | float) and abs(value) < 1e100
 
 
-def record(folder: Path, name: str = "result.json") -> dict[str, Any]:
+def record(folder: Path) -> dict[str, Any]:
     """A finished job's commands, time and evaluation. Other runs have none."""
-    path = folder / name
+    path = folder / "result.json"
     return json.loads(path.read_bytes()) if path.exists() else {}
-
-
-def interval(values: Sequence[float]) -> tuple[float, float] | None:
-    """95% for the median: each seed falls below it as a coin falls heads. It takes six seeds."""
-    n, ordered = len(values), sorted(values)
-    tails = accumulate(math.comb(n, heads) / 2**n for heads in range(n))
-    rank = sum(tail <= 0.025 for tail in tails)
-    return (ordered[rank - 1], ordered[-rank]) if rank else None
-
-
-def paired(ours: Sequence[float], theirs: Sequence[float]) -> str:
-    """The mean difference, seed by seed, with Student's 95% interval."""
-    gaps = np.subtract(ours, theirs)
-    if len(gaps) == 1:
-        return f"{gaps[0]:+.1f}"
-    # numpy can draw from Student's distribution, but has no table of it.
-    t = np.quantile(np.random.default_rng(0).standard_t(len(gaps) - 1, 10**6), 0.975)
-    middle, reach = gaps.mean(), t * gaps.std(ddof=1) / len(gaps) ** 0.5
-    return f"{middle:+.1f} ({middle - reach:+.1f} to {middle + reach:+.1f})"
-
-
-def spread(values: Sequence[float], form: str = ".1f") -> list[str]:
-    """Median, range and interval, as cells of a table."""
-    if len(values) == 1:
-        return [f"{values[0]:{form}}", "", ""]
-    ranges = (min(values), max(values)), interval(values)
-    cells = (
-        f"{ends[0]:{form}} to {ends[1]:{form}}" if ends else "needs 6 seeds" for ends in ranges
-    )
-    return [f"{np.median(values):{form}}", *cells]
-
-
-def accuracies(folders: Sequence[Path]) -> list[float]:
-    return [100 * found["accuracy"] for found in map(record, folders) if "accuracy" in found]
-
-
-def cpu_seconds(folders: Sequence[Path]) -> str:
-    seconds = [found["cpu_seconds"] for found in map(record, folders) if found.get("cpu_seconds")]
-    return f"{np.median(seconds):.1f}" if seconds else ""
 
 
 def listed(steps: set[int]) -> str:
     """Seeds' lengths. More than one shows that a run stopped early."""
     return ", ".join(map(str, sorted(steps)))
-
-
-def markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
-    return "\n".join(
-        "| " + " | ".join(c.replace("|", "\\|") for c in line) + " |" for line in lines
-    )
 
 
 def save(path: Path, text: str) -> None:

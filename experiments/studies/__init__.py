@@ -1,1 +1,1 @@
-"""Training many small runs, for compare.py."""
+"""The parts of compare.py: training many small runs, and the statistics of their seeds."""

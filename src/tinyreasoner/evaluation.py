@@ -36,9 +36,7 @@ def answer_all(
 
 
 def answer_greedily(sampler: Sampler, examples: Sequence[Example], **options: Any) -> list[Rollout]:
-    """One reply to each, whatever `options` say of groups, temperature and noise."""
-    options |= {"group_size": 1, "temperature": 0, "noise_std": 0}
-    return [reply for (reply,) in answer_all(sampler, examples, **options)]
+    return [reply for (reply,) in answer_all(sampler, examples, temperature=0, **options)]
 
 
 def require_tools(sampler: Sampler, rollouts: Iterable[Rollout]) -> None:

@@ -1,4 +1,4 @@
-"""Where the scripts, wordings and models are, whatever the working directory."""
+"""Where the scripts, recipes, wordings and models are, whatever the working directory."""
 
 from pathlib import Path
 

@@ -13,7 +13,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from .model import TinyReasonerModel
 from .model.copy_head import rule_out
-from .model.reading import State, embed, predict, read, read_left_padded, read_stepwise
+from .model.reading import State, embed, predict, read_exactly, read_left_padded
 from .rollout import Rollout
 from .tokenizer import PAD, CharTokenizer
 
@@ -27,39 +27,48 @@ def replay(model: TinyReasonerModel, rollouts: Sequence[Rollout]) -> Tensor:
 
 
 def choices(model: TinyReasonerModel, rollouts: Sequence[Rollout]) -> tuple[Tensor, Tensor]:
-    """Log-probabilities of what was chosen (tokens,), and of all else (tokens, vocabulary)."""
-    tokens = torch.cat([r.ids[1:][r.mask] for r in rollouts]).to(model.device)
-    temperatures = torch.cat([torch.full_like(r.log_probs, r.temperature or 1) for r in rollouts])
+    """Log-probabilities of what was chosen (tokens,), and of all else (tokens, vocabulary).
+
+    `tokens` counts the chosen tokens of the first rollout, then those of the second, and so on.
+    """
     # With no noise a group is often copies of a few replies, and each need be read only once.
+    # A noisy rollout is like no other, so it is its own key.
     keys = [(*r.ids.tolist(), *r.mask.tolist()) if r.noise is None else r for r in rollouts]
     distinct = dict(zip(keys, rollouts))
-    logits = predict(model, *reread(model, list(distinct.values())))
-    if len(distinct) < len(rollouts):
-        by_key = dict(zip(distinct, logits.split([len(r.log_probs) for r in distinct.values()])))
+    ids, states, chosen = reread(model, list(distinct.values()))
+    logits = predict(model, ids, states, chosen)  # (the distinct rollouts' tokens, vocabulary)
+    if len(distinct) < len(rollouts):  # give each copy the rows of its original
+        lengths = [len(rollout.log_probs) for rollout in distinct.values()]
+        by_key = dict(zip(distinct, logits.split(lengths)))
         logits = torch.cat([by_key[key] for key in keys])
+
+    # Score each token at the temperature that it was drawn at. Both of these are (tokens,).
+    temperatures = torch.cat([torch.full_like(r.log_probs, r.temperature or 1) for r in rollouts])
+    tokens = torch.cat([r.ids[1:][r.mask] for r in rollouts]).to(model.device)
     log_probs = tempered(logits, temperatures.to(model.device)[:, None])
     return log_probs.gather(1, tokens[:, None])[:, 0], log_probs
 
 
 def reread(model: TinyReasonerModel, rollouts: Sequence[Rollout]) -> tuple[Tensor, Tensor, Tensor]:
-    """Ids, states, and where a choice came next. As in the sampler, `[REPLY]`s share a column."""
+    """Ids (rows, length), their states (rows, length, width), and where a choice came next.
+
+    As in the sampler, questions are padded on the left and replies on the right, so that every
+    `[REPLY]` is in one column.
+    """
     starts = [rollout.reply_start for rollout in rollouts]
     questions = [r.ids[:start].tolist() for r, start in zip(rollouts, starts)]
     replies = pad_sequence([r.ids[start:] for r, start in zip(rollouts, starts)], batch_first=True)
     chosen = pad_sequence([r.mask[start:] for r, start in zip(rollouts, starts)], batch_first=True)
-    replies, chosen = replies.to(model.device), chosen.to(model.device)
     noise = stack_noise(model, rollouts, replies.shape[1])
+    first_noise, later_noise = (None, None) if noise is None else (noise[0], noise[1:])
 
-    ids, states, rows, state = read_questions(model, questions, None if noise is None else noise[0])
-    if noise is None and not replies.is_cuda:  # torch's own loop is faster, but cuDNN's rounds
-        reply_states = read(model, replies[:, :-1], state)
-    else:
-        later_noise = None if noise is None else noise[1:]
-        reply_states, _ = read_stepwise(model, embed(model, replies[:, :-1]), state, later_noise)
+    ids, states, rows, state = read_questions(model, questions, first_noise)
+    inputs = replies[:, :-1].to(model.device)  # nothing is predicted from the last token
+    reply_states = read_exactly(model, inputs, state, later_noise)
     return (
-        torch.cat([ids[rows], replies[:, :-1]], dim=1),
+        torch.cat([ids[rows], inputs], dim=1),
         torch.cat([states.index_select(0, rows), reply_states], dim=1),
-        torch.nn.functional.pad(chosen, (ids.shape[1], 0)),
+        torch.nn.functional.pad(chosen.to(model.device), (ids.shape[1], 0)),  # none in a question
     )
 
 
@@ -72,6 +81,7 @@ def read_questions(
     and each row's LSTM state with its first `noise` (layers, 2, rows, width) added.
     """
     distinct: dict[tuple[int, ...], int] = {}
+    # A question is numbered when it is first met.
     indices = [distinct.setdefault(tuple(question), len(distinct)) for question in questions]
     longest = max(map(len, distinct))
     ids = torch.tensor([(PAD,) * (longest - len(q)) + q for q in distinct], device=model.device)

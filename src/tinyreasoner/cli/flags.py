@@ -3,29 +3,20 @@
 import argparse
 import re
 import sys
-from collections.abc import Callable, Iterator
-from dataclasses import Field, fields
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import fields
 
 from ..errors import one_line_errors
 from ..run.settings import CommonSettings, Settings, flag, type_of
-
-
-def by_topic(settings: type[CommonSettings]) -> dict[str, list[Field]]:
-    """The main settings, the script's own topics, and then those that it inherits."""
-    topic_of = {}
-    for owner in settings.__mro__[:-1]:  # a base comes later, and so has the last word
-        topic = "more"
-        for item in (item for item in fields(owner) if item.name in owner.__annotations__):
-            topic_of[item.name] = topic = item.metadata["topic"] or topic
-    left = {item.name: item for item in fields(settings)}
-    topics = {"most used": [left.pop(name) for name in settings.MAIN.split()]}
-    for name in (name for name in topic_of if name in left):
-        topics.setdefault(topic_of[name], []).append(left[name])
-    return topics
+from .recipes import SHIPPED, resolve
 
 
 def run_command(
-    main: Callable[[Settings], None], settings: type[Settings], doc: str | None
+    main: Callable[[Settings], None],
+    settings: type[Settings],
+    doc: str | None,
+    stage: str = "",  # of a trainer: the table of a recipe that it reads
+    without: Collection[str] = (),  # shared settings that this script has no use for
 ) -> None:
     """Call `main` with settings from the command line."""
     parser = argparse.ArgumentParser(
@@ -34,22 +25,26 @@ def run_command(
         formatter_class=argparse.RawDescriptionHelpFormatter,
         argument_default=argparse.SUPPRESS,
     )
-    for topic, items in by_topic(settings).items():
-        add = parser.add_argument_group(topic).add_argument
-        for item in items:
-            about, choices = item.metadata["help"], item.metadata["choices"] or None
-            if item.type is bool:
-                add(flag(item.name), action="store_true", help=about)
-            elif item.name == "question":
-                add(item.name, nargs="*", default=(), help=about, type=_unmarked)
-            elif isinstance(item.default, tuple):
-                add(flag(item.name), nargs="+", action="extend", help=about)
-            else:
-                about += "" if item.default in ("", None) else f" (default: {item.default})"
-                add(flag(item.name), type=type_of(item), choices=choices, help=about)
+    if stage:
+        parser.add_argument("--config", help=f"a recipe: {', '.join(SHIPPED)}, or a file")
+        parser.add_argument("--stage", help=f"which of the recipe's stages (default: {stage})")
+    own, shared = map(parser.add_argument_group, ["this script", "data, folder and machine"])
+    for item in (item for item in fields(settings) if item.name not in without):
+        add = (own if item.name in settings.__annotations__ else shared).add_argument
+        about = item.metadata["help"]
+        if item.type is bool:
+            add(flag(item.name), action="store_true", help=about)
+        elif item.name == "question":
+            add(item.name, nargs="*", default=(), help=about, type=lambda word: word.lstrip("\0"))
+        elif isinstance(item.default, tuple):
+            add(flag(item.name), nargs="+", action="extend", help=about)
+        else:
+            about += "" if item.default in ("", None) else f" (default: {item.default})"
+            choices = "|".join(item.metadata["choices"]) or None
+            add(flag(item.name), type=type_of(item), metavar=choices, help=about)
     words = list(_marked(sys.argv[1:], settings)) if hasattr(settings, "question") else None
     with one_line_errors():
-        main(settings.from_flags(vars(parser.parse_intermixed_args(words))))
+        main(resolve(settings, vars(parser.parse_intermixed_args(words)), stage))
 
 
 def _marked(words: list[str], settings: type[CommonSettings]) -> Iterator[str]:
@@ -61,7 +56,3 @@ def _marked(words: list[str], settings: type[CommonSettings]) -> Iterator[str]:
             return
         is_value = at and words[at - 1] in flags_with_values
         yield "\0" + word if re.match(r"-(?!h$|-[a-z])", word) and not is_value else word
-
-
-def _unmarked(word: str) -> str:
-    return word.removeprefix("\0")

@@ -4,7 +4,6 @@ import contextlib
 import re
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,6 @@ from ..model.checkpoint import load
 from ..paths import SHIPPED_MODEL
 from ..rollout import Rollout
 from ..run.resuming import started_from
-from ..run.settings import CommonSettings, option
 from ..sampling.sampler import Sampler
 
 WELCOME = """\
@@ -36,18 +34,12 @@ KNOBS = {"/temperature": "temperature", "/noise": "noise_std"}
 SHIPPED = {"SFT": SHIPPED_MODEL.with_name("sft_model.pt"), "GRPO": SHIPPED_MODEL}
 
 
-@dataclass
-class ReplySettings(CommonSettings):
-    checkpoint: str = option("", "the model to ask, if not the shipped one")
-    temperature: float = option(0.0, "0 is greedy", topic="replies")
-    top_k: int = option(0, "sample among only this many tokens; 0 is all")
-    noise_std: float = option(0.0, "of the noise added to the hidden state at each reply token")
-    prefix: str = option("", "force the reply to start so, as in `[SYMPY]6*7[CAPABILITY_STOP]`")
-
-
 class Prompt:
-    def __init__(self, sampler: Sampler, settings: ReplySettings, show: Callable[..., str]) -> None:
-        self.sampler, self.settings, self.show = sampler, settings, show
+    def __init__(
+        self, sampler: Sampler, checkpoint: str, options: dict[str, Any], show: Callable[..., str]
+    ) -> None:
+        """`options` are arguments of `Sampler.generate`, and `show` turns a reply into text."""
+        self.sampler, self.checkpoint, self.options, self.show = sampler, checkpoint, options, show
         self.last: Rollout | None = None
         self.answer = ""  # the last that was given
 
@@ -82,7 +74,7 @@ class Prompt:
             print(self.show(self.sampler, self.ask(self.sampler, self.with_ans(line))), flush=True)
 
     def ask(self, sampler: Sampler, question: str) -> Rollout:
-        (reply,) = sampler.generate([question], **self.settings.sampling())
+        (reply,) = sampler.generate([question], **self.options)
         require_tools(sampler, [reply])
         if sampler is self.sampler:
             self.last, self.answer = reply, reply.answer or self.answer
@@ -105,17 +97,17 @@ class Prompt:
 
     def set(self, name: str, text: str) -> None:
         try:
-            change: dict[str, Any] = {name: float(text or getattr(self.settings, name))}
+            value = float(text or self.options[name])
         except ValueError:
             raise InputError(f"{text!r} is not a number") from None
-        if not 0 <= change[name] <= 100:
+        if not 0 <= value <= 100:
             raise InputError(f"choose a number from 0 to 100, not {text}")
-        self.settings = replace(self.settings, **change)
-        say(f"temperature {self.settings.temperature:g}, noise {self.settings.noise_std:g}")
+        self.options[name] = value
+        say("temperature {temperature:g}, noise {noise_std:g}".format_map(self.options))
 
     def compare(self, question: str) -> None:
         """The shipped pair, or a run's model and the one that the run started from."""
-        own = Path(self.settings.checkpoint or SHIPPED_MODEL)
+        own = Path(self.checkpoint or SHIPPED_MODEL)
         if any(map(own.samefile, SHIPPED.values())):
             pair = SHIPPED
         elif start := started_from(own.parent):

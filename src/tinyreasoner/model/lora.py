@@ -25,9 +25,9 @@ class Adapter(nn.Module):
 
 def with_reference(model: TinyReasonerModel, rank: int) -> dict[str, Any]:
     """Parts for an RL run to save, among them a frozen `reference`. At rank 0 there is no LoRA."""
-    return (
-        attach(model, rank) if rank else {"reference": copy.deepcopy(model).requires_grad_(False)}
-    )
+    if rank:
+        return attach(model, rank)
+    return {"reference": copy.deepcopy(model).requires_grad_(False)}
 
 
 def attach(model: TinyReasonerModel, rank: int) -> dict[str, Any]:

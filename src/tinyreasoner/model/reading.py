@@ -3,8 +3,6 @@
 docs/tour.md gives what each buys, and the tests hold all of them equal to `forward`.
 """
 
-from functools import partial
-
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -56,6 +54,15 @@ def read_stepwise(
     return model.norm(x.transpose(0, 1)), final
 
 
+def read_exactly(
+    model: TinyReasonerModel, ids: Tensor, state: State | None = None, noise: Tensor | None = None
+) -> Tensor:
+    """States by the fastest loop that gives the sampler's numbers, as a ratio of them needs."""
+    if noise is None and not ids.is_cuda:  # torch's has no room for noise, and cuDNN rounds to TF32
+        return read(model, ids, state)
+    return read_stepwise(model, embed(model, ids), state, noise)[0]
+
+
 def read_left_padded(model: TinyReasonerModel, ids: Tensor) -> tuple[Tensor, State]:
     """States of questions that all end in the last column, and the state they end in."""
     x = embed(model, ids, all_question=True)
@@ -84,15 +91,19 @@ def predict(model: TinyReasonerModel, ids: Tensor, states: Tensor, wanted: Tenso
     """Log-probabilities (wanted.sum(), vocabulary) of the token after each wanted position."""
     if model.copy_head is None:
         return rule_out(model.output(states[wanted])).log_softmax(dim=-1)
-    # Gather each row's wanted positions at its left, and score only those.
+    # Attention needs a rectangle, so move each row's wanted positions to its left, in order. A row
+    # with fewer than `most` is filled up with other positions, whose results are dropped below.
     most = int(wanted.sum(dim=1).max())
-    at = wanted.byte().argsort(dim=1, descending=True, stable=True)[:, :most]
+    at = wanted.byte().argsort(dim=1, descending=True, stable=True)[:, :most]  # (rows, most)
     queries = states.gather(1, at[:, :, None].expand(-1, -1, states.shape[2]))
-    head, inputs = partial(attend, model), (queries, at, ids, states)
-    block = max(1, MAX_TABLE_CELLS["cuda" if ids.is_cuda else "cpu"] // (most * ids.shape[1]))
-    if len(ids) <= block:
-        merged = head(*inputs)
-    else:  # a few rows at a time, and their tables are rebuilt in the backward pass
-        blocks = zip(*(tensor.split(block) for tensor in inputs))
-        merged = torch.cat([checkpoint(head, *rows, use_reentrant=False) for rows in blocks])
-    return merged[wanted.gather(1, at)]
+
+    # Each query meets every position, in tables of (rows, most, length). If those would be too
+    # large, take a few rows at a time, and rebuild their tables in the backward pass.
+    rows_at_once = max(1, MAX_TABLE_CELLS[ids.device.type] // (most * ids.shape[1]))
+    if len(ids) <= rows_at_once:
+        log_probs = attend(model, queries, at, ids, states)  # (rows, most, vocabulary)
+    else:
+        blocks = zip(*(tensor.split(rows_at_once) for tensor in (queries, at, ids, states)))
+        pieces = [checkpoint(attend, model, *block, use_reentrant=False) for block in blocks]
+        log_probs = torch.cat(pieces)
+    return log_probs[wanted.gather(1, at)]

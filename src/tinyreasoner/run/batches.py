@@ -3,7 +3,6 @@
 import random
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import TypeVar
 
@@ -11,44 +10,17 @@ import torch
 from torch import Tensor
 
 from .. import rewards, tasks
-from ..datafiles import Columns, keep_usable, read_examples
+from ..datafiles import keep_usable, read_examples
 from ..errors import InputError
 from ..example import Example
 from ..lookalikes import to_ascii
 from ..rollout import Rollout
 from . import completions, distributed
-from .settings import CommonSettings, option
+from .settings import CommonSettings
 
 Row = TypeVar("Row")
 # To replay in one piece. A CPU is fastest on what fits its cache, and a GPU on a lot at once.
 TOKENS_AT_ONCE = {"cpu": 4096, "cuda": 12288}
-WORDINGS = {
-    "basic": "the dozen basic wordings, which training uses too",
-    "all": "the wordings that training uses",
-    "held-out": "held-out wordings, which training never uses",
-}
-
-
-@dataclass
-class QuestionSettings(CommonSettings):
-    tasks: str = option(
-        "",
-        f"without --data, families to generate, as in `algebra,stories=3`: {tasks.NAMES}",
-        topic="questions",
-    )
-    wordings: str = option(
-        "all",
-        "without --data: a dozen of the four operations, all the usual ones, "
-        "or those kept out of all training",
-        choices=tuple(WORDINGS),
-    )
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.data and (self.tasks or self.wordings != "all"):
-            raise InputError(
-                "--tasks and --wordings choose generated questions, not rows of --data"
-            )
 
 
 class Batches:
@@ -56,7 +28,7 @@ class Batches:
 
     def __init__(
         self,
-        settings: QuestionSettings,
+        settings: CommonSettings,
         stream: str,  # its name, so that SFT and GRPO see different questions from the same seed
         size: int,
         demonstrated: bool = False,  # to imitate, and not to answer
@@ -102,18 +74,12 @@ class Batches:
         return cause or (completions.fault(example) if settings.data else None)
 
 
-def read_file(settings: CommonSettings, path: str) -> tuple[list[Example], Columns]:
-    names = settings.prompt_column, settings.answer_column
-    return read_examples(path, *names, settings.encoding, settings.decimal_mark)
-
-
 def among(trained_on: Iterable[Example]) -> Callable[[Example], str | None]:
     """A fault for any example that asks one of these questions, whatever its case and spacing."""
 
     def key(example: Example) -> str:
-        return re.sub(r"\s|[.?]+$", "", to_ascii(example.prompt).strip().lower()) + repr(
-            example.info
-        )
+        prompt = to_ascii(example.prompt).strip().lower()
+        return re.sub(r"\s|[.?]+$", "", prompt) + repr(example.info)
 
     known = set(map(key, trained_on))
     return lambda example: "a question that is trained on" if key(example) in known else None
@@ -125,7 +91,8 @@ def read_usable(
     mend: Callable[[list[Example]], list[Example]] = list,
 ) -> tuple[list[Example], dict[str, int]]:
     """The rows of --data in which `fault` finds none, and a count of the others by cause."""
-    rows, columns = read_file(settings, settings.data)
+    names = settings.prompt_column, settings.answer_column
+    rows, columns = read_examples(settings.data, *names, settings.encoding, settings.decimal_mark)
     return keep_usable(
         settings.data,
         mend(rows),
@@ -136,7 +103,7 @@ def read_usable(
 
 
 def questions_to_score(
-    settings: QuestionSettings, count: int, trained_on: Iterable[Example] = ()
+    settings: CommonSettings, count: int, trained_on: Iterable[Example] = ()
 ) -> tuple[list[Example], dict[str, int]]:
     """Like `read_usable`. Without --data, `count` new ones, with words never trained on."""
     fault = partial(rewards.fault, max_len=settings.max_len)

@@ -8,8 +8,7 @@ from ..datafiles.answers import bare, clean_answer, key_in
 from ..errors import InputError
 from ..example import Example
 from ..tasks import check_answer, task_named, tools_for
-from ..tasks.families.refusals import apologies
-from ..tasks.reply import BadDraw, Reply
+from ..tasks.reply import BadDraw, Reply, apologies
 from ..tokenizer import ANSWER_MARKER
 
 STOP = re.escape("[CAPABILITY_STOP]")

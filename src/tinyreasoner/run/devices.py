@@ -19,9 +19,8 @@ def find_device(name: str) -> torch.device:
     if shared := device.type == "cuda" and int(os.environ.get("WORLD_SIZE", 1)) > 1:  # torchrun
         if int(os.environ["LOCAL_WORLD_SIZE"]) > len(gpus):
             raise InputError("each process needs its own GPU: start fewer, or use --device cpu")
-        device = torch.device(
-            "cuda", int(os.environ["LOCAL_RANK"])
-        )  # another's may be closed to us
+        # Try only our own, since another process's may be closed to us.
+        device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
     if device.type == "cpu" or not (cause := _why_unusable(device)):
         return device
     if name != "auto" or shared:  # the other processes would not follow us to the CPU

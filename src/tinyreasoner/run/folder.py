@@ -21,7 +21,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, fields
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -36,57 +36,17 @@ from ..model import TinyReasonerModel, checkpoint
 from ..paths import ROOT, SHIPPED_MODEL
 from ..rewards import METRICS
 from . import distributed
-from .batches import QuestionSettings
 from .resuming import checksum, identity_of, never_began, read_training, refuse_changes
-from .settings import flag, option
+from .settings import CommonSettings
 
 LOGS = "metrics.jsonl", "evaluations.jsonl", "replies.jsonl"
 FILES = "resume.pt", "model.pt", "config.json", *LOGS
-MADE_FROM_A_RUN = "report.html", "result.json", "flipped.json"
+MADE_FROM_A_RUN = "report.html", "result.json"
 TIED_STEPS_TO_WARN = 20
-RATES = {"muon": 2e-3, "adam": 5e-4}  # for RL
-
-
-@dataclass
-class RunSettings(QuestionSettings):
-    MAIN = "init tasks data out steps resume"
-
-    steps: int = option(120, "updates in all", low=1, topic="the update")
-    optimizer: str = option("muon", "for the inner matrices", choices=("muon", "adam"))
-    momentum: float = option(0.8, "Muon's; RL wants less than SFT, as its data moves", high=0.99)
-    learning_rate: float = option(
-        None, "the rate at its peak (default: 2e-3, or 5e-4 for adam)", high=1e30
-    )
-    warm_up: int = option(10, "steps over which the rate rises to its peak")
-
-    out: str = option("runs/run", "the run's folder", topic="the run")
-    init: str = option("runs/sft/model.pt", "the checkpoint to start from")
-    save_every: int = option(50, "steps between checkpoints", low=1)
-    resume: bool = option(False, "go on with the run in --out, with the settings that it had")
-    overwrite: bool = option(False, "replace the run in --out")
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.learning_rate is None:
-            self.learning_rate = RATES[self.optimizer]
-
-    @classmethod
-    def from_flags(cls, given: dict[str, Any]) -> Any:
-        return cls(**cls.stored(given) | given)
-
-    @classmethod
-    def stored(cls, given: dict[str, Any]) -> dict[str, Any]:
-        """With --resume, the run's own settings. Not --extend: a stored file never runs code."""
-        if not given.get("resume"):
-            return {}
-        stored = read_training(Path(given.get("out", cls.out)))["identity"] | {"--extend": ""}
-        return {
-            item.name: stored[flag(item.name)] for item in fields(cls) if flag(item.name) in stored
-        }
 
 
 class Run:
-    def __init__(self, settings: RunSettings, one_process: bool = False) -> None:
+    def __init__(self, settings: CommonSettings, one_process: bool = False) -> None:
         """Refuse what cannot work. Nothing is written until `begin`."""
         self.settings, self.folder = settings, Path(settings.out)
         self.device = distributed.join(settings.set_up())
@@ -108,9 +68,8 @@ class Run:
             raise InputError("--out may not be in models/, which holds the shipped models")
         if settings.resume:
             training = read_training(self.folder)
-            defaults = {flag(item.name): item.default for item in fields(settings)}
-            defaults = {name: value for name, value in defaults.items() if name in self.identity}
-            refuse_changes(self.folder, defaults | training["identity"], self.identity)
+            defaults = {item.name: item.default for item in fields(settings)}
+            refuse_changes(self.folder, defaults, self.identity)
             self.start_from = str(self.folder / "resume.pt")
             self.step, self.saved = training["step"], training["parts"]
             self.source = training.get("source", dict.fromkeys(self.source))  # that began the run
@@ -157,16 +116,6 @@ class Run:
         if self.step < self.settings.steps:
             self.say("stopped early: to go on, add --resume to the same command, or rerun ./run.sh")
             sys.exit(128 + self.signal)
-
-    def rate(self) -> float:
-        """This step's learning rate: it warms up, holds, and falls to zero over the last 40%.
-
-        Adam's first steps move every weight by the full rate, however noisy its gradient. Without
-        the warm-up they can wreck a trained model, and RL has no way back: see docs/design.md.
-        """
-        settings, done = self.settings, (self.step - 1) / self.settings.steps
-        warmth = self.step / settings.warm_up if settings.warm_up else 1
-        return settings.learning_rate * min(warmth, 1, (1 - done) / 0.4)
 
     def generator(self) -> torch.Generator:
         """This step's and this rank's own source of randomness."""

@@ -13,17 +13,17 @@ import torch
 from torch import Tensor, nn
 
 from ..errors import InputError
-from .folder import RunSettings
 
 Optimizers = dict[str, torch.optim.Optimizer]  # by the names under which a run saves them
+OPTIMIZERS = "muon", "adam"
 INNER = "lstm", "copy_head", "back.project", "think"
 
 
 def make_optimizers(
-    trained: nn.Module, settings: RunSettings, weight_decay: float = 0.0
+    trained: nn.Module, optimizer: str, momentum: float, weight_decay: float = 0.0
 ) -> Optimizers:
     """Muon takes the matrices inside the model, and leaves its two ends and vectors to Adam."""
-    if settings.optimizer == "adam":
+    if optimizer == "adam":
         if weight_decay:
             raise InputError("--weight-decay needs --optimizer muon")
         return {"optimizer": torch.optim.Adam(trained.parameters())}
@@ -34,9 +34,20 @@ def make_optimizers(
     }
     matrices, others = [p for p in inner if inner[p]], [p for p in inner if not inner[p]]
     return {
-        "muon": Muon(matrices, {"momentum": settings.momentum, "weight_decay": weight_decay}),
+        "muon": Muon(matrices, {"momentum": momentum, "weight_decay": weight_decay}),
         "adam": torch.optim.Adam(others, betas=(0.9, 0.95)),
     }
+
+
+def rate_at(step: int, steps: int, peak: float, warm_up: int) -> float:
+    """The learning rate of a step, from 1: it warms up, holds, and falls over the last 40%.
+
+    Adam's first steps move every weight by the full rate, however noisy its gradient. Without the
+    warm-up they can ruin a trained model, and RL cannot recover from that: see docs/design.md.
+    """
+    rising = step / warm_up if warm_up else 1
+    falling = (1 - (step - 1) / steps) / 0.4
+    return peak * min(rising, 1, falling)
 
 
 def take_step(trained: nn.Module, optimizers: Optimizers, rate: float) -> float:

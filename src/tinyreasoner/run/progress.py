@@ -1,7 +1,6 @@
 """Evaluations during training: greedy replies to questions that the run never trains on."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ..errors import InputError, printable
 from ..evaluation import answer_greedily, lowest_threshold
@@ -11,38 +10,23 @@ from ..rewards import measure, score
 from ..rollout import FINISHES
 from ..sampling.sampler import Sampler
 from ..tokenizer import CharTokenizer
-from .batches import questions_to_score, read_file
+from .batches import questions_to_score
 from .display import copies
-from .folder import Run, RunSettings
-from .settings import option
+from .folder import Run
+from .settings import CommonSettings
 
 QUESTIONS, REPLIES_KEPT = 256, 5
 
 
-@dataclass
-class EvaluatedSettings(RunSettings):
-    eval_every: int = option(
-        0, "steps between evaluations; 0 leaves the first and the last", topic="watching it learn"
-    )
-    eval_data: str = option("", "a file to evaluate on, if not held-out questions of --tasks")
-
-    def held_out_tasks(self) -> str:
-        return self.tasks or ("operations" if self.wordings == "basic" else "")
-
-
 class Progress:
     def __init__(
-        self,
-        run: Run,
-        model: TinyReasonerModel,
-        settings: EvaluatedSettings,
-        trained_on: Sequence[Example] = (),
+        self, run: Run, model: TinyReasonerModel, settings: CommonSettings, trained: list[Example]
     ) -> None:
-        """`trained_on` is for a trainer that reads its files in its own way."""
+        """`trained` holds the rows of the run's files, which must not be asked."""
         self.run, self.settings = run, settings
         self.sampler = Sampler(model, CharTokenizer(), run.device)
         try:
-            self.examples = held_out_questions(settings, trained_on)
+            self.examples = held_out_questions(settings, trained)
         except InputError as error:  # a run may have none, unless it asked to be evaluated
             if settings.eval_every or settings.eval_data:
                 raise
@@ -62,7 +46,9 @@ class Progress:
         room = settings.max_len
         if not (run.step or settings.init):  # random weights babble until they are cut off
             room = min(room, max(len(example.prompt) for example in self.examples) + 30)
-        replies = answer_greedily(self.sampler, self.examples, **settings.sampling(max_len=room))
+        replies = answer_greedily(
+            self.sampler, self.examples, max_len=room, max_calls=settings.max_calls
+        )
         judged, n = list(zip(replies, score(replies).bool().tolist())), len(replies)
         if run.step == settings.steps:  # these are the weights that will be kept
             answers = [(r.confidence, right) for r, right in judged if r.answer is not None]
@@ -74,7 +60,7 @@ class Progress:
             line |= {"ids": reply.ids.tolist(), "copies": copies(model, CharTokenizer(), reply)}
             run.append("replies.jsonl", line)
         about = {
-            "questions": settings.eval_data or settings.held_out_tasks() or "the default mix",
+            "questions": settings.eval_data or held_out_tasks(settings) or "the default mix",
             "n": n,
             "finish": {how: sum(reply.finish == how for reply in replies) / n for how in FINISHES},
         }
@@ -83,15 +69,15 @@ class Progress:
         run.say(f"step {run.step}: {figures['accuracy']:.1%} right, {figures['calls']:.1f} calls")
 
 
-def held_out_questions(
-    settings: EvaluatedSettings, trained_on: Sequence[Example] = ()
-) -> list[Example]:
+def held_out_questions(settings: CommonSettings, trained_on: list[Example]) -> list[Example]:
     if settings.eval_data:
         source = replace(settings, data=settings.eval_data, tasks="", wordings="all")
-        files = () if trained_on else (settings.data, getattr(settings, "expert_data", ""))
-        trained_on = trained_on or [row for f in files if f for row in read_file(settings, f)[0]]
     elif settings.data or settings.wordings == "held-out":
         raise InputError("this run holds no questions out: name a file of them with --eval-data")
     else:  # the same questions for every seed, so that runs can be compared
-        source = replace(settings, tasks=settings.held_out_tasks(), wordings="held-out", seed=0)
+        source = replace(settings, tasks=held_out_tasks(settings), wordings="held-out", seed=0)
     return questions_to_score(source, QUESTIONS, trained_on)[0]
+
+
+def held_out_tasks(settings: CommonSettings) -> str:
+    return settings.tasks or ("operations" if settings.wordings == "basic" else "")

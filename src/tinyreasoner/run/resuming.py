@@ -10,24 +10,22 @@ from ..model import checkpoint
 from . import distributed
 from .settings import flag
 
-NOT_STORED = "--out", "--resume", "--overwrite"
+NOT_STORED = "out", "resume", "overwrite"
 # These leave the weights alone, so they may differ on resuming.
 MAY_CHANGE = "--save-every", "--show-group", "--eval-every", "--eval-data"
 # What runs did before these settings existed. Other new settings were as their defaults are.
 OLDER_SFT = {"optimizer": "muon", "momentum": 0.95, "warm_up": 20}
 OLDER_RL = {"optimizer": "adam", "warm_up": 0}
 # Settings that are gone, each with the value at which it did nothing.
-RETIRED = {"--noise-shape": "even", "--untied-target": 0}
+RETIRED = {"noise_shape": "even", "untied_target": 0, "config": ""}
 
 
 def identity_of(settings: dict[str, Any]) -> dict[str, Any]:
     """All that decides a run's weights: its flags, its processes and its files' contents."""
-    identity = {flag(k): v for k, v in settings.items() if flag(k) not in NOT_STORED}
+    identity = {flag(name): value for name, value in settings.items() if name not in NOT_STORED}
     identity["processes"] = distributed.world_size()
-    for name in ("--data", "--expert-data", "--extend"):
-        paths = (
-            identity.get(name, "").split(",") if name == "--extend" else [identity.get(name, "")]
-        )
+    files = {name: [identity.get(name, "")] for name in ("--data", "--expert-data")}
+    for name, paths in (files | {"--extend": identity["--extend"].split(",")}).items():
         if sums := [checksum(Path(path)) for path in paths if Path(path).is_file()]:
             identity[f"checksum of {name}"] = ",".join(sums)
     return identity
@@ -40,16 +38,51 @@ def read_training(folder: Path) -> dict[str, Any]:
         raise InputError(f"nothing to resume: there is no {path}")
     if not (training := checkpoint.read(path).get("training")):
         raise InputError(f"{path} holds weights alone, and no run to resume")
-    older = OLDER_SFT if "--derail" in training["identity"] else OLDER_RL
-    identity = {flag(k): v for k, v in older.items()} | training["identity"]
-    return training | {"identity": {name: renamed(name, value) for name, value in identity.items()}}
+    return training
 
 
-def renamed(name: str, value: Any) -> Any:
-    """Format 2 kept some wordings in `reserve` and `oddments`, which are now ordinary ones."""
-    if flag(name.removeprefix("--")) in ("--tasks", "--expert-tasks", "--wordings"):
-        return re.sub(r"\boddments\b", "everyday", "all" if value == "reserve" else value)
-    return value
+def stored_settings(folder: Path) -> dict[str, Any]:
+    """A run's own settings, by name. Not --extend: a stored file never runs code."""
+    identity = read_training(folder)["identity"]
+    stored = {key[2:].replace("-", "_"): identity[key] for key in identity if key.startswith("--")}
+    return in_todays_terms(stored, f"cannot resume {folder}") | {"extend": ""}
+
+
+def in_todays_terms(stored: dict[str, Any], refusal: str, complete: bool = True) -> dict[str, Any]:
+    """Any version's settings as this version has them. `complete` ones name all of their day."""
+    if used := [f"{flag(k)} {v}" for k, v in stored.items() if k in RETIRED and v != RETIRED[k]]:
+        raise InputError(
+            f"{refusal}: this version has no {' and no '.join(used)}. "
+            "A run's model.pt still serves as --checkpoint or --init"
+        )
+    today = {name: value for name, value in stored.items() if name not in RETIRED}
+    # Format 2 kept some wordings in `reserve` and `oddments`, which are now ordinary ones.
+    for name in ("tasks", "expert_tasks", "wordings"):
+        if isinstance(value := today.get(name), str):
+            today[name] = re.sub(r"\boddments\b", "everyday", re.sub("^reserve$", "all", value))
+    return (OLDER_SFT if "derail" in today else OLDER_RL) | today if complete else today
+
+
+def refuse_changes(folder: Path, defaults: dict[str, Any], now: dict[str, Any]) -> None:
+    """`now` is the identity of the run that would go on, and `defaults` are its script's."""
+    identity = read_training(folder)["identity"]
+    if (extended := identity.get("--extend", "")) and not now["--extend"]:
+        raise InputError(
+            f"cannot resume {folder} without --extend {extended!r}: "
+            "a stored run may not choose the code that runs, so name it again"
+        )
+    settings = defaults | stored_settings(folder)
+    stored = {flag(name): value for name, value in settings.items() if name not in NOT_STORED}
+    stored |= {key: value for key, value in identity.items() if not key.startswith("--")}
+    # Where they are known, the contents count, however the paths are spelt.
+    stored["--extend"] = now["--extend"] if "checksum of --extend" in stored else extended
+    changes = [
+        f"{name} was {old!r} and is now {now.get(name)!r}"
+        for name, old in stored.items()
+        if old != now.get(name) and name not in MAY_CHANGE
+    ]
+    if changes:
+        raise InputError(f"cannot resume {folder}: {'; '.join(changes)}")
 
 
 def started_from(folder: Path) -> Path | None:
@@ -71,36 +104,6 @@ def never_began(folder: Path) -> bool:
     start = Path(training["identity"]["--init"])
     elsewhere = not start.name or (start.is_file() and start.resolve().parent != folder.resolve())
     return training["step"] == 0 and elsewhere
-
-
-def without_retired(stored: dict[str, Any], refusal: str) -> dict[str, Any]:
-    """Stored settings, by name or by flag, less those that are gone. None may have been in use."""
-    flags = {name: flag(name.removeprefix("--")) for name in stored}
-    gone = {flags[name]: value for name, value in stored.items() if flags[name] in RETIRED}
-    if used := [f"{name} {value}" for name, value in gone.items() if value != RETIRED[name]]:
-        raise InputError(
-            f"{refusal}: this version has no {' and no '.join(used)}. "
-            "A run's model.pt still serves as --checkpoint or --init"
-        )
-    return {name: renamed(name, stored[name]) for name in stored if flags[name] not in gone}
-
-
-def refuse_changes(folder: Path, stored: dict[str, Any], now: dict[str, Any]) -> None:
-    stored = without_retired(stored, f"cannot resume {folder}")
-    if stored["--extend"] and not now["--extend"]:
-        raise InputError(
-            f"cannot resume {folder} without --extend {stored['--extend']!r}: "
-            "a stored run may not choose the code that runs, so name it again"
-        )
-    if "checksum of --extend" in stored:  # the contents count, however the paths are spelt
-        stored = stored | {"--extend": now["--extend"]}
-    changes = [
-        f"{name} was {old!r} and is now {now.get(name)!r}"
-        for name, old in stored.items()
-        if old != now.get(name) and name not in MAY_CHANGE
-    ]
-    if changes:
-        raise InputError(f"cannot resume {folder}: {'; '.join(changes)}")
 
 
 def checksum(*paths: Path) -> str:

@@ -1,19 +1,29 @@
-"""Each script's settings are a dataclass. These are the ones that all share, checked early."""
+"""The settings that all scripts share: the data, the run's folder and the machine.
+
+What decides learning is not here. Each script lists that in its own `Settings`.
+"""
 
 import os
 import runpy
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import Field, dataclass, field, fields
-from typing import Any, ClassVar, TypeVar, get_args
+from typing import Any, TypeVar, get_args
 
 import torch
 
 from ..capabilities import CAPABILITIES, check_names
 from ..capabilities.dictionary import wordnet_folder
 from ..errors import InputError, blaming
+from ..tasks import NAMES
 from .devices import find_device
 
-SAMPLING = "group_size", "max_len", "max_calls", "temperature", "top_k", "noise_std", "prefix"
+WORDINGS = {
+    "basic": "the dozen basic wordings, which training uses too",
+    "all": "the wordings that training uses",
+    "held-out": "held-out wordings, which training never uses",
+}
+OF_A_RUN = "init", "steps", "out", "save_every", "resume", "overwrite", "eval_every", "eval_data"
+Settings = TypeVar("Settings", bound="CommonSettings")
 
 
 def option(
@@ -22,13 +32,13 @@ def option(
     low: float = 0,
     high: float = 1e9,
     choices: Sequence[str] = (),
-    topic: str = "",
+    registry: Collection[str] | None = None,
 ) -> Any:
     """A field with a line of help. A number must lie from `low` to `high`.
 
-    `topic` is a heading of --help, for this field and those that follow it in its class.
+    A name must be among the `choices`, or in the `registry` once --extend has added to it.
     """
-    about = {"help": help, "range": (low, high), "choices": choices, "topic": topic}
+    about = {"help": help, "range": (low, high), "choices": choices, "registry": registry}
     return field(default=default, metadata=about)
 
 
@@ -43,44 +53,53 @@ def type_of(item: Field) -> Any:
 
 @dataclass
 class CommonSettings:
-    MAIN: ClassVar[str] = ""  # the few settings that --help shows first
-
-    data: str = option("", "a JSONL, JSON, CSV, TSV or text file of questions", topic="questions")
+    # The data.
+    tasks: str = option("", f"families of questions to generate, as `algebra,stories=3`: {NAMES}")
+    wordings: str = option("all", "of generated questions", choices=tuple(WORDINGS))
+    data: str = option("", "a JSONL, JSON, CSV, TSV or text file of questions")
     prompt_column: str = option("", "the column of questions, if not `prompt` or `question`")
     answer_column: str = option("", "the column of answers, if not `answer`")
     encoding: str = option("utf-8", "the encoding of --data")
     decimal_mark: str = option("", "of --data, if its numbers leave doubt", choices=("", ".", ","))
     extend: str = option("", "Python files that add tools, tasks or rewards, with commas between")
-
-    max_len: int = option(512, "most tokens in a whole transcript", 4, 8192, topic="replies")
+    max_len: int = option(512, "most tokens in a whole transcript", 4, 8192)
     max_calls: int | None = option(None, "most tool calls in a reply (default: its task's, or 8)")
 
-    seed: int = option(0, "seed of all that is random", high=2**32 - 1, topic="seed and machine")
+    # The run and its folder. Only the trainers have flags for these, and each sets the first three.
+    init: str = option("", "the checkpoint to start from")
+    steps: int = option(1, "updates in all", low=1)
+    out: str = option("runs/run", "the run's folder")
+    save_every: int = option(50, "steps between checkpoints", low=1)
+    resume: bool = option(False, "go on with the run in --out, with the settings that it had")
+    overwrite: bool = option(False, "replace the run in --out")
+    eval_every: int = option(0, "steps between evaluations; 0 leaves the first and the last")
+    eval_data: str = option("", "a file to evaluate on, if not held-out questions of --tasks")
+
+    # The machine.
+    seed: int = option(0, "seed of all that is random", high=2**32 - 1)
     device: str = option("auto", "cpu, cuda or cuda:N; auto is cuda if there is one")
     threads: int = option(1, "CPU threads, which seldom help; 0 leaves it to torch", high=1024)
 
     def __post_init__(self) -> None:
         for item in fields(self):
             value, (low, high) = getattr(self, item.name), item.metadata["range"]
-            if (choices := item.metadata["choices"]) and value not in choices:
-                raise InputError(f"{flag(item.name)} must be one of {', '.join(choices)}")
+            if item.metadata["registry"] is None:
+                _check_choice(item, value)
             if type(value) in (int, float) and not low <= value <= high:
                 only_low = value < low and high >= 1e9
                 bounds = f"at least {low}" if only_low else f"from {low} to {high:.10g}"
                 raise InputError(f"{flag(item.name)} must be {bounds}, not {value}")
+        if self.data and (self.tasks or self.wordings != "all"):
+            raise InputError("--tasks and --wordings are for generated questions, not --data")
 
     @classmethod
-    def from_flags(cls: type["Settings"], given: dict[str, Any]) -> "Settings":
-        """Settings from just the flags that were typed."""
-        return cls(**given)
+    def from_flags(cls: type[Settings], typed: dict[str, Any], stored: dict[str, Any]) -> Settings:
+        """The flags that were typed win over the `stored` settings of a recipe or a resumed run."""
+        return cls(**stored | typed)
 
-    def sampling(self, **changes: Any) -> dict[str, Any]:
-        """Those arguments of `Sampler.generate` that this script has flags for."""
-        return {name: getattr(self, name) for name in SAMPLING if hasattr(self, name)} | changes
-
-    def names(self) -> dict[str, Sequence[str]]:
-        """The choices of those settings that --extend can add to."""
-        return {}
+    def limits(self) -> dict[str, Any]:
+        """The limits on a reply, as arguments of `Sampler.generate`."""
+        return {"max_len": self.max_len, "max_calls": self.max_calls}
 
     def set_up(self) -> torch.device:
         """Load extensions, check that this machine can do the work, and return its device."""
@@ -89,11 +108,8 @@ class CommonSettings:
             with blaming(f"--extend {path}", OSError):
                 runpy.run_path(path)
         check_names(CAPABILITIES)
-        for name, known in self.names().items():
-            if len(set(known)) < len(known):
-                raise InputError(f"--extend takes a name that {flag(name)} has: choose a new one")
-            if getattr(self, name) not in known:
-                raise InputError(f"{flag(name)} must be one of {', '.join(known)}, or --extend's")
+        for item in fields(self):
+            _check_choice(item, getattr(self, item.name))
         torch.manual_seed(self.seed)
         torch.set_flush_denormal(True)  # a sure model's softmax is full of them, and they are slow
         # The CPU's LSTM keeps buffers for each shape of batch that it has met: gigabytes, in time.
@@ -104,4 +120,9 @@ class CommonSettings:
         return find_device(self.device)
 
 
-Settings = TypeVar("Settings", bound=CommonSettings)
+def _check_choice(item: Field, value: Any) -> None:
+    known = [*item.metadata["choices"], *(item.metadata["registry"] or ())]
+    if len(set(known)) < len(known):
+        raise InputError(f"--extend takes a name that {flag(item.name)} has: choose a new one")
+    if known and value not in known:
+        raise InputError(f"{flag(item.name)} must be one of {', '.join(known)}")

@@ -13,7 +13,7 @@ from ..example import Example
 from ..lookalikes import unreadable
 from ..rollout import Call, Rollout
 from ..tasks import call_limit, tools_for
-from ..tasks.families.refusals import apologies
+from ..tasks.reply import apologies
 from ..tokenizer import ANSWER_MARKER, EOS, PAD, STOP, TOOL_OF, UNK, CharTokenizer
 from ..transcript import CALL, RESULT, WORDS, place_after, places
 

@@ -1,9 +1,12 @@
 """Writes a demonstration, with real tool calls."""
 
+from functools import cache
+
 from ..capabilities import UNKNOWN_TOOL, Tools, dispatch_capability, missing_tool
 from ..capabilities.calculator import TIMED_OUT, calculate
 from ..example import Example
 from ..tokenizer import ANSWER_MARKER
+from .writer import sections
 
 
 class BadDraw(Exception):
@@ -34,6 +37,13 @@ def one_call(prompt: str, payload: str, tool: str = "SYMPY") -> Example:
     """The commonest demonstration: a call, and its result as the answer."""
     reply = Reply()
     return reply.answer(prompt, reply.call(tool, payload))
+
+
+@cache
+def apologies() -> tuple[str, ...]:
+    """How the demonstrations end when there is no answer."""
+    kinds = "refusal", "unknown_word", "no_result"
+    return tuple(line for kind in kinds for line in sections()[kind])
 
 
 def failing(prompt: str, payload: str, apology: str, tool: str = "SYMPY") -> Example:

@@ -31,9 +31,8 @@ def make(writer: Writer) -> Example:
     slots = _slots(writer, kind, wording)
     question = writer.question(wording, **slots)
     payload = PAYLOADS[kind].format_map({name: number.plain for name, number in slots.items()})
-    if kind in ("convert", "convert one") and writer.chance(
-        0.04
-    ):  # to a unit of another kind, or of none
+    if kind in ("convert", "convert one") and writer.chance(0.04):
+        # To a unit of another kind, or of none.
         unit = writer.line(f"{writer.choice([*UNITS, 'unknown', 'unknown'])} units").split("/")[1]
         question = writer.question(wording, **slots | {"w": unit})
         return failing(question, f"{payload.rpartition(',')[0]},{unit})", writer.line("no_result"))

@@ -1,12 +1,11 @@
 """Saying so when there is no answer: chat, questions out of scope, and calls that fail."""
 
 import re
-from functools import cache
 from string import ascii_lowercase
 
 from ...example import Example
 from ..reply import failing
-from ..writer import Writer, sections
+from ..writer import Writer
 from .numbers import digits
 from .vocabulary import blur, quoted, word
 
@@ -18,20 +17,11 @@ FAULTS = {  # by kind of wording: the call, and an expression that it cannot tak
 }
 
 
-@cache
-def apologies() -> tuple[str, ...]:
-    """How the demonstrations end when there is no answer."""
-    kinds = "refusal", "unknown_word", "no_result"
-    return tuple(line for kind in kinds for line in sections()[kind])
-
-
 def make(writer: Writer) -> Example:
     kind, term = writer.weighted(WEIGHTS), word(writer)
     if kind == "unknown_word":
-        at, extra = (
-            writer.randrange(len(term)),
-            writer.choices(ascii_lowercase, k=writer.randint(1, 4)),
-        )
+        at = writer.randrange(len(term))
+        extra = writer.choices(ascii_lowercase, k=writer.randint(1, 4))
         term = term[:at] + "".join(extra) + term[at:]
         question = writer.question(quoted(writer, writer.wording("define")), w=term)
         return failing(question, term, writer.line(kind), tool="DEFINE")
