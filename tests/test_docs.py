@@ -2,16 +2,18 @@
 
 import json
 import re
-import runpy
 import shlex
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
+from tinyreasoner.cli import recipes
 from tinyreasoner.datafiles import read_examples
 
 import pytest
-from conftest import ROOT, undoing_extensions
+from conftest import ROOT, run_main, undoing_extensions
+from studies import jobs
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "models/README.md"]
 CELLS = json.loads((ROOT / "docs/lesson.ipynb").read_bytes())["cells"]
@@ -25,9 +27,6 @@ SMALL = {
     "experiments/train_rl.py": f"{TRAIN} --max-len 200",
     "experiments/train_preference.py": f"{TRAIN} --max-len 200",
     "experiments/compare.py": "--seeds 1 --jobs 1",
-    "experiments/study_algorithms.py": "--seeds 1 --steps 1 --sft-steps 1 --count 2",
-    "experiments/study_discovery.py": "--seeds 1 --jobs 1 --count 2 --flags '--steps 1'",
-    "experiments/study_noise.py": "--seeds 1 --sft-steps 1 --steps 1 --count 2",
     "experiments/report.py": "",
 }
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
@@ -38,27 +37,36 @@ def blocks(page, language):
 
 
 def commands(page):
-    for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
+    """A page's scripts, in its own order. ./run.sh stands for the trainers that it calls."""
+    text = "".join(blocks(page, "sh")).replace("\\\n", "")
+    if page != ROOT / "README.md":  # which offers ./run.sh in place of its other commands
+        trainers = re.findall(r"^train \$\w+ (.*)", (ROOT / "run.sh").read_text("utf-8"), re.M)
+        text = text.replace("./run.sh\n", "".join(f"python {line}\n" for line in trainers))
+    for line in text.splitlines():
         program, script, *flags = shlex.split(line, comments=True) + ["", ""]
         if program == "python" and script in SMALL:
-            flags = [re.sub(r"--steps \d+", "--steps 1", flag) for flag in flags[:-2]]
-            yield [str(ROOT / script), *flags, *shlex.split(SMALL[script])]
+            yield [script, *flags[:-2]]
+
+
+def small(words):
+    expanded = [
+        sorted(map(str, Path().glob(word))) if "seed-*" in word else [word] for word in words
+    ]
+    assert all(expanded), words
+    return [*sum(expanded, []), *SMALL[words[0]].split()]
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if any(commands(p))], ids=lambda page: page.name)
-def test_commands_run(page, tmp_path, monkeypatch, no_pool):
+def test_commands_run_in_a_fresh_clone(page, tmp_path, monkeypatch, no_pool):
     for folder in ("models", "data/examples", "data/evaluation", "examples"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
-    if page.parent.name == "docs":  # these pages build on ./run.sh, so they get only what it makes
-        for run in ("quick/sft", "quick/grpo", "signs/sft", "signs/grpo"):
-            (tmp_path / "runs" / run).mkdir(parents=True)
-            shutil.copy(ROOT / "models/sft_model.pt", tmp_path / "runs" / run / "model.pt")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("tinyreasoner.run.progress.QUESTIONS", 3)
-    with undoing_extensions():
-        for command in commands(page):
-            monkeypatch.setattr(sys, "argv", command)
-            runpy.run_path(command[0], run_name="__main__")
+    call = jobs._call
+    monkeypatch.setattr(jobs, "_call", lambda job, words: call(job, small(words)))
+    for command in commands(page):
+        with undoing_extensions():
+            run_main(*small(command))
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
@@ -78,18 +86,23 @@ def test_quoted_source_and_links_are_current(page):
         heading, *lines = block.splitlines()
         source = (ROOT / heading.split()[-1]).read_text("utf-8")
         assert all(line[1:].strip() in source for line in lines if not line.startswith("+")), block
-    for link in re.findall(r"\]\(([^)#]*)[^)]*\)", page.read_text("utf-8")):
-        assert (page.parent / link).exists(), link
+    for link, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        assert (target := page.parent / (link or page.name)).exists(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings], link
 
 
 def test_the_notebook_runs_from_top_to_bottom(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
     monkeypatch.setattr("tinyreasoner.run.progress.QUESTIONS", 3)
-    code, changed = re.subn(r"(SFT_STEPS, GRPO_STEPS =).*", r"\1 2, 1", "\n".join(CODE_CELLS))
-    *body, shown = code.splitlines()
+    short = tmp_path / "short.toml"
+    short.write_text("tasks = 'signs'\nsteps = 1\nmax_len = 160", encoding="utf-8")
+    monkeypatch.setitem(recipes.SHIPPED, "signs", short)
+    *body, shown = "\n".join(CODE_CELLS).splitlines()
     names = {}
-    assert changed == 1 and not any(cell.get("outputs") for cell in CELLS)
+    assert not any(cell.get("outputs") for cell in CELLS)
     with undoing_extensions():
         exec("\n".join(body), names)
         frame = eval(shown, names)._repr_html_()

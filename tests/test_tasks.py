@@ -147,7 +147,9 @@ def test_every_story_can_be_told(folder):
         assert example and "{" not in example.prompt, plot
         steps = [step for step in plot.steps.values() if "decimal" not in step]
         has_formula = not all(story_numbers.split(step)[0] for step in plot.steps.values())
-        assert folder in ("problems", "practical") or has_formula or Fraction(example.answer) > 0, plot
+        assert folder in ("problems", "practical") or has_formula or Fraction(example.answer) > 0, (
+            plot
+        )
         assert len([c for c in calls(example) if "decimal" not in c[0]]) == len(steps)
 
 
