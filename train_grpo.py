@@ -71,7 +71,7 @@ def main(settings: Settings) -> None:
         # Sample a group of replies to each question, at a temperature and with any noise.
         rollouts = sampler.generate(
             batches[step],
-            settings.group_size,
+            group_size=settings.group_size,
             temperature=settings.temperature,
             noise_std=settings.noise_std,
             generator=run.generator(),

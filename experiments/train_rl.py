@@ -60,7 +60,7 @@ def main(settings: Settings) -> None:
         # Sample.
         rollouts = sampler.generate(
             batches[step],
-            settings.group_size,
+            group_size=settings.group_size,
             temperature=settings.temperature,
             noise_std=settings.noise_std,
             generator=run.generator(),
