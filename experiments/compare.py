@@ -1,8 +1,9 @@
 """Run variants x seeds of a training command, then print a table and draw a figure.
 
     python experiments/compare.py --start "train_sft.py --config signs" \\
-        --command "train_grpo.py --config signs" \\
-        --variant "plain=" --variant "no KL=--kl-weight 0" --evaluate "--tasks signs"
+        --command "train_grpo.py --config signs --steps 40" \\
+        --variant "quiet=" --variant "noisy=--noise-std 0.1" \\
+        --evaluate "--tasks signs --wordings held-out"
 
 Finished runs are skipped, and stopped ones resumed. To compare runs that exist, name their folders:
 

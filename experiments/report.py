@@ -2,7 +2,7 @@
 
     python experiments/report.py runs/grpo runs/sft
 
-It writes report.html in the first folder.
+It writes report.html in the first folder. Train with --eval-every to see the replies on the way.
 """
 
 import argparse
