@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
 # ./run.sh signs   watch RL discover how to solve a puzzle, from random weights
 # ./run.sh         that, and then SFT and GRPO on the wordings of arithmetic
+# ./run.sh steps   watch RL teach the shipped model to follow longer stories
 # ./run.sh test    run the tests
 set -euo pipefail
 cd "$(dirname "$0")"
 
 case "${1:-}" in
-  "" | signs | test) ;;
-  *) echo "usage: ./run.sh [signs | test [pytest's arguments]]" >&2; exit 2 ;;
+  "" | signs | steps | test) ;;
+  *) echo "usage: ./run.sh [signs | steps | test [pytest's arguments]]" >&2; exit 2 ;;
 esac
 
 # The stamp is written last, so an install that was cut short is done again.
@@ -47,6 +48,19 @@ report() {
   echo "== To watch the replies change as the model learnt, open this page in a browser"
   $python experiments/report.py "$@"
 }
+
+if [ "${1:-}" = steps ]; then
+  grpo=runs/steps/grpo
+  story="Tom has 20 apples. He buys 5 more, eats 3, finds 6 and gives 4 to Ann. How many are left?"
+  echo "== GRPO on stories of two to four steps. Demonstrations of these stopped at two"
+  train $grpo train_grpo.py --config steps
+  echo "== Before GRPO"
+  $python sample.py --checkpoint models/sft_model.pt "$story"
+  echo "== After GRPO"
+  $python sample.py --checkpoint $grpo/model.pt "$story"
+  report $grpo
+  exit
+fi
 
 sft=runs/signs/sft grpo=runs/signs/grpo
 echo "== SFT: demonstrations that try at random, and stop at random"

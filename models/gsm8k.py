@@ -25,9 +25,8 @@ from tinyreasoner.tasks.families.story_examples import SIGNS
 from tinyreasoner.tasks.families.story_numbers import OPERATIONS
 from tinyreasoner.tasks.writer import Writer
 
-SPELT = re.compile(
-    rf"(?<!-)\b({'|'.join(SMALL[2:])})\b(?!-| (hundred|thousand|\w+ths|thirds))", re.I
-)
+WORD = "|".join(SMALL[2:])
+SPELT = re.compile(rf"(?<!-)\b({WORD})\b(?!-| (hundred|thousand|\w+ths|thirds))", re.IGNORECASE)
 NUMBER = re.compile(r"(?<![\w.:/])(\d+/\d+|\d+(?:\.\d+)?%?|\.\d+)(?![\w:/]|\.\d)")
 SUM = re.compile(r"([\d.(][\d.()+*/ -]*[-+*/][\d.()+*/ -]*)= *([\d.]*\d)")
 # What a solver may know without being told: "twice", the days of a week, the inches of a foot.
@@ -40,7 +39,7 @@ def value_of(number: str) -> float:
 
 
 def plain(text: str) -> str:
-    text = re.sub(r"(?<=\d),(?=\d{3})", "", " ".join(to_ascii(text).split(" ")))
+    text = re.sub(r"(?<=\d),(?=\d{3})", "", to_ascii(text))
     return re.sub(r"(?<=\d) ?(%|percent\b)", "%", text)
 
 
@@ -86,11 +85,10 @@ class Solution:
         if left == right and left in self.given:  # two equal numbers of the question, if it has two
             twins = [name for name in self.given if self.values[name] == a and name != left]
             right = [*twins, right][0]
-        halved = sign == "*" and "0.5" in (left, right)
-        name = f"step{'s' * len(self.steps)}"
-        self.steps[name] = (
-            f"{right if left == '0.5' else left}/2" if halved else left + sign + right
-        )
+        name = f"step{len(self.steps)}"
+        self.steps[name] = left + sign + right
+        if sign == "*" and "0.5" in (left, right):  # our own scenes halve by dividing
+            self.steps[name] = f"{right if left == '0.5' else left}/2"
         self.values[name] = OPERATIONS[sign](a, b)
         return name, self.values[name]
 
@@ -110,11 +108,11 @@ def to_plot(row: dict[str, str]) -> Plot:
     if unreadable(question) or re.search("[<>{}|]", question) or len(numbers) > 12:
         raise ValueError("not plain text")
     solution = Solution(dict(zip("abcdefghijkl", numbers)))
+    last, value = "", math.nan
     for text in sums(row["answer"]):
         last, value = solution.trace(ast.parse(text.strip(), mode="eval").body)
-    if last not in solution.steps or not math.isclose(
-        value, float(plain(row["answer"]).split()[-1])
-    ):
+    answer = float(plain(row["answer"]).split()[-1])
+    if last not in solution.steps or not math.isclose(value, answer):
         raise ValueError("the sums do not reach the answer")
 
     steps = parse_steps(";".join([*(f"{n}:{step}" for n, step in solution.steps.items()), last]))
@@ -127,13 +125,10 @@ def to_plot(row: dict[str, str]) -> Plot:
     def slot(number: re.Match[str]) -> str:
         """A number may change only if its role is sure. 8 could be both spiders and their legs."""
         name, value = next(letters), value_of(number[0])
-        sure = (
-            not unused
-            and values.count(value) == 1
-            and (used.count(name) == 1 or value not in KNOWN)
-        )
+        one_role = values.count(value) == 1 and (used.count(name) == 1 or value not in KNOWN)
         example = re.sub(r"^\.", "0.", number[0])
-        return f"{{{name}={example}{'' if sure and value != 1 else '!'}}}"
+        fixed = "" if one_role and value != 1 and not unused else "!"
+        return f"{{{name}={example}{fixed}}}"
 
     *facts, asked = re.split(r"(?<=[a-z}][a-z}]\.) +(?=[A-Z{])", NUMBER.sub(slot, question).strip())
     return Plot(facts, asked, steps)
@@ -143,7 +138,7 @@ def read(path: Path) -> tuple[list[Plot], set[str]]:
     """The plots, and the names of their people: words that never come in lower case."""
     rows, plots = list(map(json.loads, path.read_text(encoding="utf-8").splitlines())), []
     for row in rows:
-        with contextlib.suppress(ArithmeticError, KeyError, NameError, SyntaxError, ValueError):
+        with contextlib.suppress(ArithmeticError, KeyError, SyntaxError, ValueError):
             plots.append(to_plot(row))
     words = set(re.findall("[A-Za-z]{3,}", " ".join(row["question"] for row in rows)))
     names = {word for word in words if word.istitle() and word.lower() not in words}
