@@ -11,6 +11,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
@@ -81,28 +82,18 @@ def longest_update(checkpoint: str) -> None:
 
 
 def two_ranks(checkpoint: str, out: Path) -> None:
-    """Rows a second, with start-up taken off by the log's timestamps."""
-    for script, *flags in (
-        ["train_sft.py", "--wordings", "basic", "--steps", "100"],
-        ["train_grpo.py", "--wordings", "basic", "--steps", "40"],
-    ):
-        seconds = []
-        for ranks in (1, 2):
-            launcher = [
-                "-m",
-                "torch.distributed.run",
-                "--nproc-per-node",
-                ranks,
-                "--master-addr",
-                "127.0.0.1",
-            ]
-            options = ["--init", checkpoint, "--threads", 1, "--device", "cpu", "--overwrite"]
-            run_python(*launcher, script, *flags, *options, "--out", out)
-            first, last = (
-                (out / name).stat().st_mtime for name in ("config.json", "metrics.jsonl")
-            )
-            seconds.append(last - first)
-        print(f"{script}: two ranks do {2 * seconds[0] / seconds[1]:.2f}x the rows a second of one")
+    """Rows a second. A one-step run's time is taken off, for starting and evaluating."""
+    options = "--wordings", "basic", "--init", checkpoint, "--device", "cpu", "--overwrite"
+
+    def seconds(script: str, ranks: int, steps: int) -> float:
+        launcher = f"-m torch.distributed.run --nproc-per-node {ranks} --master-addr 127.0.0.1"
+        began = time.perf_counter()
+        run_python(*launcher.split(), script, *options, "--steps", steps, "--out", out)
+        return time.perf_counter() - began
+
+    for script, steps in ("train_sft.py", 100), ("train_grpo.py", 40):
+        one, two = (seconds(script, ranks, steps) - seconds(script, ranks, 1) for ranks in (1, 2))
+        print(f"{script}: two ranks do {2 * one / two:.2f}x the rows a second of one")
 
 
 def main() -> None:

@@ -24,13 +24,13 @@ from reporting.chart import chart, escape
 from reporting.results import HELD_OUT, Variants
 
 SCORED = "On held-out questions, with the likeliest token taken each time."
-SAMPLED = "A running mean of the replies that training sampled at random, not of those below."
+SAMPLED = "A running mean of the replies that training sampled at random, not of the cards."
 CHARTS = {  # for each figure, its title and what it means
     HELD_OUT: ("held-out accuracy, %", SCORED),
-    f"{HELD_OUT}:calls": ("held-out calls a reply", SCORED),
+    f"{HELD_OUT}:calls": ("calls per reply, held out", SCORED),
     f"{HELD_OUT}:refused": ("held-out share refused", SCORED),
     "reward": ("reward in training", SAMPLED),
-    "calls": ("calls a reply in training", SAMPLED),
+    "calls": ("calls per reply, in training", SAMPLED),
     "kl": ("KL from the start, nats a token", "KL says how far training has moved the model."),
     "margin": ("margin of the chosen replies", "How much more they gained than rejected ones."),
     "loss": ("SFT loss", "How much the demonstrations surprise the model. Lower is better."),

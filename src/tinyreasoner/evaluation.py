@@ -25,8 +25,10 @@ def answer_all(
     order = sorted(range(len(examples)), key=lambda index: -len(examples[index].prompt))
     groups: list[list[Rollout]] = [[] for _ in examples]
     while order:
-        longest = len(examples[order[0]].prompt) + 1
-        size = max(1, min(ROWS_AT_ONCE // group_size, CHARACTERS_AT_ONCE // longest))
+        size = ROWS_AT_ONCE // group_size
+        if sampler.model.device.type == "cpu":
+            size = min(size, CHARACTERS_AT_ONCE // (len(examples[order[0]].prompt) + 1))
+        size = max(1, size)
         batch, order = order[:size], order[size:]
         rollouts = sampler.generate([examples[index] for index in batch], group_size, **options)
         for row, rollout in enumerate(rollouts):
