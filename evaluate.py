@@ -18,7 +18,7 @@ from tinyreasoner.cli.flags import run_command
 from tinyreasoner.model.checkpoint import write_atomically
 from tinyreasoner.paths import SHIPPED_MODEL
 from tinyreasoner.rewards import REWARDS, measure, score
-from tinyreasoner.run.batches import questions_to_score
+from tinyreasoner.run.batches import not_held_out, questions_to_score
 from tinyreasoner.run.settings import OF_A_RUN, WORDINGS, CommonSettings, flag, option
 
 import torch
@@ -60,6 +60,10 @@ def main(settings: Settings) -> None:
     if settings.count and settings.count < len(examples):  # a file's first rows may be of one kind
         left_out["no place in --count"] = len(examples) - settings.count
         examples = random.Random(settings.seed).sample(examples, settings.count)
+    questions = settings.data or WORDINGS[settings.wordings]
+    if settings.wordings == "held-out" and (shared := not_held_out(examples)):
+        others = "; the rest are held out" if any(e.kind not in shared for e in examples) else ""
+        questions = f"those of {', '.join(shared)} are drawn as in training{others}"
     if settings.rows:
         claim(Path(settings.rows), Path(settings.data))
 
@@ -79,7 +83,7 @@ def main(settings: Settings) -> None:
 
         label = {"checkpoint": path or SHIPPED_MODEL.name} if len(paths) > 1 else {}
         report = label | evaluation.summarize(examples, verdicts)
-        report["questions"] = settings.data or WORDINGS[settings.wordings]
+        report["questions"] = questions
         report["sure"], report["left_out"] = evaluation.honesty(replies, verdicts), left_out
         report["out_of_room"] = sum(r.finish == "max_len" and not r.looped for r in replies)
         earned = {"reward": float(score(replies, settings.reward).mean())}

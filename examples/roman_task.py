@@ -17,7 +17,7 @@ HELD_OUT = ["Turn {a} into a Roman numeral."]
 def make(writer: Writer) -> Example:
     """Draw only from `writer`, so that a seed always gives the same example."""
     number = writer.randint(1, 3999)
-    wording = writer.choose(writer.choice(HELD_OUT if writer.held_out else WORDINGS))
+    wording = writer.choose(writer.pick(HELD_OUT if writer.held_out else WORDINGS))
     question = writer.question(wording, a=number)  # with typos, openers and so on
     return one_call(question, str(number), tool="TOOL_1")  # which calls the real tool
 

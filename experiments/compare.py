@@ -40,7 +40,9 @@ def read_flags() -> argparse.Namespace:
     add("--start", help="a command to run first for each seed, whose model is the variants' --init")
     add("--evaluate", help="evaluate.py's flags, to compare by accuracy")
     add("--metric", action="append", help=f"{METRIC} (default: held-out accuracy)")
-    add("--goal", type=float, help="compare the steps that the metric takes to reach this")
+    add(
+        "--goal", type=float, help="compare the steps that the metric takes to rise or fall to this"
+    )
     add("--out", type=Path, default="runs/compare", help="for every run (default: %(default)s)")
     add("--figure", type=Path, help="where to draw (default: OUT/curves.svg)")
     add("--seeds", type=int, default=3, help="how many (default: 3)")
@@ -52,6 +54,7 @@ def read_flags() -> argparse.Namespace:
         raise InputError("give a --command to run, or only the folders of runs")
     if any(count is not None and count < 1 for count in (flags.seeds, flags.threads, flags.jobs)):
         raise InputError("--seeds, --threads and --jobs must be at least 1")
+    flags.evaluate = None if flags.evaluate is None else words(flags.evaluate)
     return flags
 
 
@@ -67,8 +70,9 @@ def main() -> None:
     for metric in flags.metric or [usual_metric(logged)]:
         if cause := why_not(metric, logged):
             raise InputError(cause)
-        panels[metric] = {name: [logged[r][metric] for r in variants[name]] for name in variants}
-        print(table(variants, metric, panels[metric], flags), end="\n\n")
+        curves = {name: [logged[run][metric] for run in variants[name]] for name in variants}
+        panels[results.titled(metric, logged)] = curves
+        print(table(variants, metric, curves, flags), end="\n\n")
     results.save(figure, chart(panels))
     print(f"figure: {figure}", file=sys.stderr)
 
@@ -102,7 +106,6 @@ def train(flags: argparse.Namespace) -> dict[str, list[Path]]:
         raise InputError("--start gives each run its --init, and takes the name `start`")
 
     seeds = range(flags.first_seed, flags.first_seed + flags.seeds)
-    evaluate = None if flags.evaluate is None else words(flags.evaluate)
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     at_once = flags.jobs or min(32, max(1, cores // flags.threads))
 
@@ -112,7 +115,7 @@ def train(flags: argparse.Namespace) -> dict[str, list[Path]]:
     def job(name: str, command: list[str], seed: int) -> Job:
         start = folder("start", seed) / "model.pt"
         init = ["--init", str(start)] if flags.start and name != "start" else []
-        return Job(folder(name, seed), [*command, "--seed", str(seed), *init], evaluate)
+        return Job(folder(name, seed), [*command, "--seed", str(seed), *init], flags.evaluate)
 
     if flags.start:
         starts = [job("start", command_line(flags.start), seed) for seed in seeds]
@@ -139,6 +142,12 @@ def words(flags: str) -> list[str]:
         raise InputError(f"cannot read {flags!r}: {error}") from None
 
 
+def falls_to(goal: float, curves: dict[str, list[Curve]]) -> bool:
+    """Do the runs start above the goal? If only some do, the way that they go decides."""
+    firsts, lasts = ([ys[at] for seeds in curves.values() for _, ys in seeds] for at in (0, -1))
+    return min(firsts) > goal or (max(firsts) > goal and sum(lasts) < sum(firsts))
+
+
 def table(
     variants: results.Variants,
     metric: str,
@@ -146,20 +155,28 @@ def table(
     flags: argparse.Namespace,
 ) -> str:
     """In Markdown. By --evaluate's accuracy if every run has one, or else by the metric's curve."""
-    records = {name: list(map(results.record, runs)) for name, runs in variants.items()}
-    scored = all("accuracy" in record for seeds in records.values() for record in seeds)
+    scores = {run: results.score(run, flags.evaluate) for runs in variants.values() for run in runs}
+    scored, title = all("accuracy" in s for s in scores.values()), results.titled(metric, scores)
     values = {name: [ys[-1] for _, ys in curves[name]] for name in variants}
-    heading, form = f"final {metric}", ".1f" if metric == HELD_OUT else ".3f"
+    heading, form = f"final {title}", ".1f" if metric == HELD_OUT else ".3f"
+    missed: dict[str, int] = {}
     if flags.goal is not None:  # a run that never gets there counts with all its steps
-        values = {n: [[*xs[ys >= flags.goal], xs[-1]][0] for xs, ys in curves[n]] for n in variants}
-        heading, form = f"steps to {flags.goal:g}", ".0f"
+        sign = -1 if metric != HELD_OUT and falls_to(flags.goal, curves) else 1
+        for name in variants:
+            hits = [xs[sign * ys >= sign * flags.goal] for xs, ys in curves[name]]
+            values[name] = [[*hit, xs[-1]][0] for hit, (xs, _) in zip(hits, curves[name])]
+            missed[name] = sum(not len(hit) for hit in hits)
+        heading, form = f"steps to {'fall' if sign < 0 else 'rise'} to {flags.goal:g}", ".0f"
     elif scored and not flags.metric:
-        values = {name: [100 * record["accuracy"] for record in records[name]] for name in variants}
+        if len(used := {" ".join(s.get("evaluate") or ()) for s in scores.values()}) > 1:
+            raise InputError(f"these runs were not scored with the same --evaluate: {sorted(used)}")
+        values = {name: [100 * scores[r]["accuracy"] for r in variants[name]] for name in variants}
         heading, form = "accuracy", ".1f"
 
     first = next(iter(variants))
     header = ["variant", "seeds", f"median {heading}", "range", "95% interval", "mean"]
-    header += [f"minus {first}", f"first {metric}", "steps", "seconds"]
+    header += [f"minus {first}", f"first {title}", "steps", "seconds"]
+    header += ["seeds that never did"] if missed else []
     rows = [header, ["---"] * len(header)]
     for name, runs in variants.items():
         own, row = values[name], [name, str(len(runs)), *spread(values[name], form)]
@@ -169,8 +186,9 @@ def table(
         steps = {len(results.logged(run)) for run in runs}
         if metric.startswith(HELD_OUT) and not scored:  # a stopped run was last evaluated earlier
             steps = {int(xs[-1]) for xs, _ in curves[name]}
-        seconds = [record["seconds"] for record in records[name] if record.get("seconds")]
-        rows.append([*row, results.listed(steps), f"{median(seconds):.0f}" if seconds else ""])
+        seconds = [taken for run in runs if (taken := results.record(run).get("seconds"))]
+        row += [results.listed(steps), f"{median(seconds):.0f}" if seconds else ""]
+        rows.append([*row, str(missed[name])] if missed else row)
     return "\n".join("| " + " | ".join(c.replace("|", "\\|") for c in row) + " |" for row in rows)
 
 

@@ -127,6 +127,7 @@ def charts(variants: Variants) -> str:
         }
         columns = [values for seeds in lines.values() for _, values in seeds]
         if columns and (metric != f"{HELD_OUT}:refused" or any(map(any, columns))):
+            title, meaning = (results.titled(text, logged) for text in (title, meaning))
             caption = f"<figcaption>{meaning}<button>Save as SVG</button></figcaption>"
             figures.append(f"<figure>{chart({title: lines})}{caption}</figure>")
     return "".join(figures)
@@ -144,6 +145,7 @@ def history(run: Path) -> dict[str, Any]:
         "method": method_of(stored),
         "fromScratch": stored.get("init") == "",
         "questions": str(lines[-1].get("questions")) if lines else "",
+        "asked": results.titled("held-out questions", [run]),
         "stops": [
             {key: line[key] for key in ("step", "n", "accuracy")} | {"replies": own}
             for line in lines

@@ -21,7 +21,7 @@ from tinyreasoner.run.batches import Batches, among, pick
 from tinyreasoner.run.display import render
 from tinyreasoner.run.folder import Run
 from tinyreasoner.run.optimizers import OPTIMIZERS, make_optimizers, rate_at, take_step
-from tinyreasoner.run.progress import Progress
+from tinyreasoner.run.progress import Progress, go_unevaluated
 from tinyreasoner.run.settings import CommonSettings, flag, option
 
 import torch
@@ -80,14 +80,19 @@ def main(settings: Settings) -> None:
 
     stored, held_out = (read(path, settings) for path in (settings.data, settings.eval_data))
     trained_on = [reply.example for reply in flatten(stored)]
+    watched = replace(settings, eval_data="") if held_out else settings
     if held_out and stored:
         seen = among(trained_on)
-        held_out, _ = keep_usable(
-            settings.eval_data,
-            held_out,
-            lambda row: seen(row[0].example),
-            lambda row: row[0].example,
-        )
+        try:
+            held_out, _ = keep_usable(
+                settings.eval_data,
+                held_out,
+                lambda row: seen(row[0].example),
+                lambda row: row[0].example,
+            )
+        except InputError as error:
+            go_unevaluated(run, settings, error)
+            held_out = []
     if settings.precompute:
         if not stored:
             raise InputError("--precompute needs a file of preferences as --data")
@@ -96,7 +101,6 @@ def main(settings: Settings) -> None:
         questions = Batches(settings, "grpo", settings.batch_size)
         trained_on = questions.rows
         run.say("the preferences will be the model's own replies, marked by the answer checker")
-    watched = replace(settings, eval_data="") if held_out else settings
     progress = Progress(run, model, watched, trained_on)
 
     def preferences(step: int) -> tuple[list[Preference], list[Rollout]]:

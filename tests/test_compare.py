@@ -148,7 +148,8 @@ def test_steps_to_a_goal_are_paired_by_seed(tmp_path, compare):
         (folder / "evaluations.jsonl").write_text("\n".join(lines) + "\n", encoding="utf-8")
     _, _, *rows = compare("a", "b", "c", "--goal", 80).strip().splitlines()
     steps_and_gaps = [row.split(" | ")[2::4][:2] for row in rows]
-    assert steps_and_gaps == [["10", ""], ["20", "+10"], ["0", ""]]  # b never got there
+    assert steps_and_gaps == [["10", ""], ["20", "+10"], ["0", ""]]
+    assert [row.split()[-2] for row in rows] == ["0", "1", "0"]  # b never got there
 
 
 def test_edited_code_is_noticed(tmp_path, monkeypatch, no_pool):
@@ -183,3 +184,37 @@ def test_a_curve_bridges_steps_that_did_not_measure(tmp_path):
     lines = '{"step": 1}\n{"step": 2, "kl": 1}\n{"step": 3}\n{"step": 4, "kl": 3}\n'
     (tmp_path / "metrics.jsonl").write_text(lines, encoding="utf-8")
     assert results.curves(tmp_path)["kl"][1].tolist() == [1, 1, 2, 3]
+
+
+def test_a_control_leaves_the_score_and_unlike_scores_are_not_compared(
+    compare, no_pool, monkeypatch
+):
+    train, asked = jobs._call, []
+
+    def call(job, words):
+        if words[0] != "evaluate.py":
+            return train(job, words)
+        asked.append(job.evaluate)
+        return json.dumps({"accuracy": 0.25 if "--no-tools" in words else 0.75})
+
+    monkeypatch.setattr(jobs, "_call", call)
+    flags = "--command", f"{TRAIN} --max-len 90", "--seeds", 1
+    usual, control = ("--evaluate", "--count 2"), ("--evaluate", "--count 2 --no-tools")
+    for evaluate, accuracy in 2 * [(usual, 75), (control, 25), ((), 75)]:
+        assert f"| 1 | {accuracy}.0 |" in compare(*flags, *evaluate)
+    assert len(asked) == 2 and "| 1 | 75.0 |" in compare("runs/compare")
+    compare(*flags, *control, "--out", "other")
+    with pytest.raises(SystemExit, match="not scored with the same --evaluate"):
+        compare("runs/compare", "other")
+    assert compare("runs/compare", *flags, *control, "--out", "other").count("| 1 | 25.0 |") == 2
+
+
+@pytest.mark.parametrize(("start", "found"), [(3, ["3", "1"]), (0.9, ["1", "0"])])
+def test_a_goal_below_the_start_is_fallen_to(tmp_path, compare, start, found):
+    for name, losses in {"a": [1.05, 0.5, 0.2], "b": [start, start, start]}.items():
+        (tmp_path / name).mkdir()
+        lines = [json.dumps({"step": n, "loss": loss}) + "\n" for n, loss in enumerate(losses, 1)]
+        (tmp_path / name / "metrics.jsonl").write_text("".join(lines), encoding="utf-8")
+    header, _, *rows = compare("a", "b", "--metric", "loss", "--goal", 1).strip().splitlines()
+    assert "steps to fall to 1" in header and header.endswith("seeds that never did |")
+    assert [[row.split()[at] for at in (5, -2)] for row in rows] == [["2", "0"], found]

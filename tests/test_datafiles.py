@@ -123,7 +123,8 @@ def test_chat_text_and_named_columns(read):
         ("a.csv", "prompt\na".encode("utf-16-le"), "--encoding"),
         ("a.csv", "", "no rows"),
         ("a.xlsx", "", "must end in"),
-        ("a.jsonl", '{"prompt":"a"}\n{"prompt":"b"\n{"prompt":"c"}', "line 2: not valid JSON"),
+        ("a.json", '[{"prompt":"a"},\n{"prompt":b},\n{"prompt":"c"}]', "not valid JSON.*line 2"),
+        ("a.csv", 'prompt,answer\na,1\n"b "c"\nd",2\n', "line 3: cannot read"),
         ("a.jsonl", '{"prompt":"a","prompt":"b"}', "twice"),
         ("a.jsonl", '{"prompt":"a","answer":{"b":1}}', "expected text or a number"),
         ("a.parquet", "", "read_parquet"),
@@ -199,3 +200,24 @@ def test_unusable_rows_are_reported(tmp_path, capsys):
 def test_plain_text_is_learnt_whole(tokenizer):
     ids, mask = transcript.encode(Example("a[EOS]", is_text=True), tokenizer)
     assert len(ids) == 8 and mask == [True] * 7
+
+
+@pytest.mark.parametrize(
+    ("name", "odd", "cause"),
+    [("a.csv", "Add 1, 2,3", "more cells"), ("a.csv", '"Pi" is?,3', "stray quote")]
+    + [("a.jsonl", line, "not a JSON object") for line in ("null", "7", "true")]
+    + [("a.jsonl", line, "not valid") for line in ('{"prompt":"c', '{"prompt":', "{", '"a":1}')]
+    + [("a.jsonl", '{"prompt":"c","info":{"a":1,"a":2}}', "twice")]
+    + [("a.jsonl", '{\n  "prompt": "c"\n  "info": [\n    {"text": "d"}\n  ]\n}', "not valid")],
+)
+def test_a_malformed_row_is_counted_and_its_neighbours_are_read(read, name, odd, cause):
+    head, good = ("prompt,answer", "a,1") if name == "a.csv" else ("", '{"prompt":"a","answer":1}')
+    before, row, after = read(name, "\n".join([head, good, odd, good]))
+    assert before[:2] == after[:2] == ("a", "1")
+    assert (row.prompt, row.place) == ("", "line 3") and cause in row.fault
+
+
+@pytest.mark.parametrize("indent", [None, 0, 2])
+def test_json_objects_may_span_lines_or_share_one(read, indent):
+    row = json.dumps({"prompt": "a", "answer": [1], "info": [{"b": {"c": 2}}, 3]}, indent=indent)
+    assert [row[:2] for row in read("a.json", f"{row}\n{row} {row}")] == [("a", "1")] * 3

@@ -2,10 +2,12 @@
 
 from tinyreasoner import Example, dispatch_capability, tasks, transcript
 from tinyreasoner.rewards import REWARDS, measure, score
+from tinyreasoner.run.batches import not_held_out
 from tinyreasoner.run.settings import CommonSettings
 
 import pytest
-from conftest import ROOT, undoing_extensions
+import report
+from conftest import ROOT, run_main, undoing_extensions
 
 SILENT = ROOT / "examples/silent_signs.py"
 
@@ -70,3 +72,21 @@ def test_the_flipped_calculator(scripted):
     script = "[SYMPY]4*8+2-30[CAPABILITY_STOP]___[SYMPY]4*8-2-30[CAPABILITY_STOP]__[EOS]"
     rollout = scripted(Example("Make 30 from 4, 8, 2.", kind="signs"), script)
     assert [call.result for call in rollout.calls] == ["-4", "0"]
+
+
+def test_a_task_that_holds_nothing_out_is_not_called_held_out(tmp_path, capsys):
+    tiny = "--steps", 1, "--hidden-size", 8, "--batch-size", 1, "--max-len", 90
+    run_main("train_sft.py", "--tasks", "guess", *tiny, "--out", tmp_path)
+    page = report.write(tmp_path).path.read_text("utf-8")
+    assert "8 of guess (not held out: guess)" in page and "held-out" not in page
+    flags = "--checkpoint", tmp_path / "model.pt", "--count", 8, "--max-len", 90
+    for names, ending in ("guess", ""), ("guess,signs", "; the rest are held out"):
+        run_main("evaluate.py", *flags, "--tasks", names)
+        assert f"those of guess are drawn as in training{ending}\n" in capsys.readouterr().out
+    assert not_held_out(Example("", kind=kind) for kind in tasks.FAMILIES) == ["guess"]
+
+
+def test_draws_of_one_wording_are_known_as_such():
+    for family, wordings, count in ("roman", "all", 4), ("operations", "basic", 13):
+        made = [tasks.generate(str(seed), {family: 1}, wordings) for seed in range(100)]
+        assert len({example.wording for example in made}) == count

@@ -108,7 +108,18 @@ def test_an_answer_is_read_as_its_value(written, case):
 
 @pytest.mark.parametrize(
     "cell",
-    ["3*4 = 12. The answer is 12.", "25%", "25 percent", "3 million", "2 dozen", "2 thirds", "5 k"]
+    [
+        "3*4 = 12. The answer is 12.",
+        "25%",
+        "25 percent",
+        "5 per cent",
+        "5 Per Cent.",
+        "5 (pct)",
+        "3 million",
+        "2 dozen",
+        "2 thirds",
+        "5 k",
+    ]
     + [
         "7 cos t",
         "5 ln y",
@@ -266,6 +277,15 @@ def test_notes_for_a_calculator_must_reach_the_answer(written, capsys):
         ({"prompt": "Put 9, 4, 7 from low to high.", "answer": "4, 7, 9"}, False),
         ({"prompt": "What comes next: 2, 4, 6?", "answer": "8, 10"}, False),
         ({"prompt": "Solve x + y = 5 and x - y = 1.", "answer": "3, 2"}, False),
+        ({"prompt": "a + b = 5 and a - b = 1. Find a and b.", "answer": "3, 2"}, False),
+        ({"prompt": "Solve 2a + b = 8 in primes.", "answer": "3, 2"}, False),
+        ({"prompt": "List the first three terms of 2n+1", "answer": "3, 5, 7"}, False),
+        ({"prompt": "Evaluate 2x+1 at 1, 2, 3.", "answer": "3, 5, 7"}, False),
+        ({"prompt": "Give the sum and product of the roots of x^2-5x+6.", "answer": "5, 6"}, False),
+        ({"prompt": "Solve x^2 = 9, larger root first.", "answer": "3, -3"}, False),
+        ({"prompt": "If 2x = 6, find x+1, x+2.", "answer": "4, 5"}, False),
+        ({"prompt": "What is a if a^2 = 9?", "answer": "-3, 3"}, True),
+        ({"prompt": "x^2 - 5x + 6 = 0", "answer": "2, 3"}, True),
         ({"question": "Add N_00 and N_01.", "Numbers": "4", "answer": 9}, False),
         ({"question": ASKED, "text": f"{WHOLE} 17", "answer": 17}, False),
     ],

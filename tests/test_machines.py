@@ -136,3 +136,28 @@ def test_extreme_numbers(shipped, tmp_path):
     assert shipped.sample("2+3", temperature=1e-44) == shipped.sample("2+3", temperature=0)
     (tmp_path / "a.json").write_text('{"steps": 4.0}', "utf-8")
     assert repr(resolve(Settings, {"config": str(tmp_path / "a.json")}).steps) == "4"
+
+
+@pytest.mark.parametrize("allocate", [bytearray, torch.empty])
+@pytest.mark.parametrize("step", ["torch.load", "tinyreasoner.model.checkpoint.TinyReasonerModel"])
+def test_lack_of_memory_is_not_blamed_on_the_checkpoint(step, allocate, monkeypatch):
+    monkeypatch.setattr(step, lambda *_, **__: allocate(2**60))
+    with pytest.raises(SystemExit, match="out of memory"), one_line_errors():
+        load()
+
+
+def test_the_last_weights_are_kept_though_the_resume_file_is_held(tmp_path, monkeypatch):
+    replace, written = Path.replace, []
+
+    def held_open(partial, path):
+        if (tmp_path / "metrics.jsonl").exists():
+            if path.name == "resume.pt":
+                raise PermissionError(13, "Access is denied")
+            written.append(path.name)
+        return replace(partial, path)
+
+    monkeypatch.setattr(Path, "replace", held_open)
+    monkeypatch.setattr(time, "sleep", lambda _: None)
+    with pytest.raises(SystemExit, match="resume.pt"):
+        run_main(*TINY, "--steps", 1, "--out", tmp_path)
+    assert written == ["model.pt"]

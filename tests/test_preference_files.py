@@ -79,6 +79,8 @@ def test_a_bad_row_gets_a_message(row, message, tmp_path):
 def test_an_odd_row_does_not_stop_the_others(tmp_path, capsys):
     rows = [{"prompt": "1+1?", "completion": GOOD, "label": label} for label in ("so-so", True)]
     assert len(read(tmp_path, rows)) == 1 and "kept 1 of 2" in capsys.readouterr().err
+    assert len(read(tmp_path, f'{{"prompt":\nnull\n{json.dumps(rows[1])}')) == 1
+    assert "kept 1 of 3" in capsys.readouterr().err
 
 
 def test_rollouts_become_preferences_by_the_checker(scripted, tokenizer):

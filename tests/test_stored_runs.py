@@ -89,3 +89,25 @@ def test_a_stored_config_means_what_it_meant(stopped):
     path.write_text(json.dumps(json.loads(path.read_bytes()) | unused), encoding="utf-8")
     settings = resolve(Settings, {"config": str(path)})
     assert (settings.algorithm, settings.optimizer, settings.warm_up) == ("ppo", "adam", 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "was"),
+    [
+        ("grpo", {"--data": "", "--wordings": "held-out", "--eval-every": 1, "--max-len": 400}),
+        ("grpo", {"--eval-data": "rows.jsonl"}),
+        ("preference", {"--eval-data": "pairs.jsonl"}),
+    ],
+)
+def test_a_run_that_was_evaluated_on_what_it_trained_on_resumes_unevaluated(name, was, capsys):
+    flags = TRAINERS[name], "--out", name, "--resume"
+    if "--eval-data" in was:  # but it may not be asked for anew
+        with pytest.raises(SystemExit, match="trained on"):
+            run_main(*flags, "--eval-data", was["--eval-data"])
+    contents = checkpoint.read(f"{name}/resume.pt")
+    contents["training"]["identity"] |= was
+    contents["training"]["identity"].pop("checksum of --data", None)
+    torch.save(contents, f"{name}/resume.pt")
+    run_main(*flags)
+    said = capsys.readouterr().err
+    assert "not evaluated" in said and "saved step 4" in said and "% right" not in said

@@ -3,7 +3,7 @@
 from functools import partial
 
 from tinyreasoner import InputError, TinyReasonerModel
-from tinyreasoner.model.reading import read
+from tinyreasoner.model.reading import read_exactly
 from tinyreasoner.tokenizer import PAD
 
 import torch
@@ -21,7 +21,7 @@ class PromptClassifier(nn.Linear):
 
     def __init__(self, reference: TinyReasonerModel) -> None:
         super().__init__(reference.lstm.hidden_size, 1, device=reference.device)
-        self.read = partial(read, reference)
+        self.read = partial(read_exactly, reference)
 
     @torch.no_grad()
     def embed(self, replies: list[Reply]) -> Tensor:

@@ -35,8 +35,10 @@ def read_preferences(path: str, settings: CommonSettings) -> list[Preference]:
     """The file's preferences, or none if it holds questions and answers instead."""
     prompt_keys = [column_key(settings.prompt_column)] if settings.prompt_column else COLUMNS[:2]
     records, _ = read_table(Path(path), settings.encoding, {*COLUMNS, *prompt_keys})
-    table = [(r.place, {column_key(k): v for k, v in r.cells.items()}) for r in records]
+    table = [(r, {column_key(k): v for k, v in r.cells.items()}) for r in records]
     names = {name for _, cells in table for name in cells}
+    if not names and table and table[0][0].fault:
+        raise InputError(f"{path}, {table[0][0].place}: {table[0][0].fault}")
     labelled = "label" in names and names & {"completion", "messages"}
     if not (labelled or names & {"chosen", "rejected"}):
         if names & {column_key(settings.answer_column or "answer"), "kind"}:
@@ -47,8 +49,10 @@ def read_preferences(path: str, settings: CommonSettings) -> list[Preference]:
         raise InputError(f"{path} has no column called {settings.prompt_column}")
 
     rows = []
-    for place, cells in table:
+    for (place, _, malformed), cells in table:
         try:
+            if malformed:
+                raise InputError(malformed)
             if not is_blank(cells):
                 cells = {name: cell for name, cell in cells.items() if cell not in (None, "")}
                 prompt = next((cells[key] for key in prompt_keys if key in cells), None)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +64,15 @@ def evaluations(folder: Path) -> list[dict[str, Any]]:
 
 
 def questions_of(evaluation: dict[str, Any]) -> str:
-    return f"{evaluation['n']} of {evaluation.get('questions', 'its own')}"
+    shared = ", ".join(evaluation.get("not_held_out", ()))
+    caveat = f" (not held out: {shared})" if shared else ""
+    return f"{evaluation['n']} of {evaluation.get('questions', 'its own')}{caveat}"
+
+
+def titled(title: str, runs: Iterable[Path]) -> str:
+    """A title says `held-out` only if that is true of every run's questions."""
+    shared = any(line.get("not_held_out") for run in runs for line in evaluations(run))
+    return re.sub("held.out", "evaluation", title) if shared else title
 
 
 def curves(folder: Path) -> dict[str, Curve]:
@@ -104,6 +112,12 @@ def record(folder: Path) -> dict[str, Any]:
     """A finished job's commands, time and evaluation. Other runs have none."""
     path = folder / "result.json"
     return json.loads(path.read_bytes()) if path.exists() else {}
+
+
+def score(folder: Path, evaluate: list[str] | None) -> dict[str, Any]:
+    """A job's evaluation with these flags of evaluate.py, or else its first."""
+    first = record(folder)
+    return next((own for own in first.get("controls", ()) if own["evaluate"] == evaluate), first)
 
 
 def listed(steps: set[int]) -> str:

@@ -15,7 +15,7 @@ from tinyreasoner.model.checkpoint import write_atomically
 from tinyreasoner.paths import DATA, PACKAGE, ROOT
 from tinyreasoner.run.resuming import checksum
 
-from reporting.results import config, record
+from reporting.results import config, record, score
 from tqdm import tqdm
 
 
@@ -50,7 +50,8 @@ def _is_finished(job: Job, code: str) -> bool:
     for path, known in previous.get("inputs", {}).items():
         if Path(path).is_file() and checksum(Path(path)) != known:
             raise InputError(f"{path} has changed since {job.folder} ran: choose a new --out")
-    return "evaluate" in previous and previous["evaluate"] == job.evaluate
+    scored = score(job.folder, job.evaluate).get("evaluate")
+    return "evaluate" in previous and job.evaluate in (None, scored)
 
 
 def _run(job: Job, code: str, threads: int) -> None:
@@ -62,7 +63,7 @@ def _run(job: Job, code: str, threads: int) -> None:
     result["train"], earlier, path = job.train, record(job.folder), job.folder / "result.json"
     trained = "evaluate" in earlier and (job.folder / "model.pt").exists()
     if not (resume or trained):  # so that an edit is noticed even if this run is stopped half way
-        write_atomically(path, json.dumps(result).encode())
+        write_atomically(path, json.dumps(earlier := result).encode())
 
     started, common = time.monotonic(), ["--threads", str(threads)]
     if not trained:
@@ -70,11 +71,14 @@ def _run(job: Job, code: str, threads: int) -> None:
     # A resumed run's time is known only if it had finished before.
     seconds = earlier.get("seconds") if resume or trained else time.monotonic() - started
     settings = config(job.folder)  # a recipe may name files that the command does not
-    result["inputs"] |= _checksums(settings["init"], settings["data"])
-    result |= {"evaluate": job.evaluate, "seconds": seconds}
+    result["inputs"] |= _checksums(settings["init"], settings["data"]) | earlier.get("inputs", {})
+    result = {"evaluate": None} | earlier | result | {"seconds": seconds}
     if job.evaluate is not None:
         model = ["--checkpoint", str(job.folder / "model.pt")]
-        result |= json.loads(_call(job, ["evaluate.py", *job.evaluate, *common, *model, "--json"]))
+        scored = json.loads(_call(job, ["evaluate.py", *job.evaluate, *common, *model, "--json"]))
+        scored["evaluate"] = job.evaluate
+        controls = {"controls": [*result.get("controls", []), scored]}
+        result |= scored if result["evaluate"] is None else controls  # the first score stays
     write_atomically(path, json.dumps(result).encode())
 
 

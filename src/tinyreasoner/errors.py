@@ -24,6 +24,12 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
+def lacks_memory(error: Exception) -> bool:
+    """torch's allocators raise a plain RuntimeError."""
+    from_torch = isinstance(error, RuntimeError) and re.search(NO_MEMORY, str(error))
+    return bool(from_torch) or isinstance(error, MemoryError)
+
+
 @contextmanager
 def blaming(culprit: str, expected: type[Exception] = InputError) -> Iterator[None]:
     """Wraps a call of the user's own code, such as a reward, to say which failed and where."""
@@ -77,8 +83,8 @@ def one_line_errors() -> Iterator[None]:
         sys.exit(1)
     except (InputError, OSError) as error:
         sys.exit(f"error: {printable(str(error))}")
-    except (MemoryError, RuntimeError) as error:  # torch's allocators raise the second
-        if isinstance(error, RuntimeError) and not re.search(NO_MEMORY, str(error)):
+    except (MemoryError, RuntimeError) as error:
+        if not lacks_memory(error):
             raise
         traceback.clear_frames(error.__traceback__)  # or there may be no room to say so
         sys.exit("error: out of memory: try a smaller model, batch, --count or file")

@@ -23,7 +23,7 @@ def read_examples(
     """Every row that is not empty. An odd one has a `fault`, and a file of them is an error."""
     columns = Columns(prompt_column, answer_column)
     records, separator = read_table(Path(path), encoding, columns.roles)
-    rows = [columns.example(record) for record in records if not is_blank(record.cells)]
+    rows = [columns.example(r) for r in records if r.fault or not is_blank(r.cells)]
     if not rows:
         raise InputError(f"{path} has no rows")
     if all(row.fault and not row.prompt for row, _ in rows):

@@ -27,9 +27,10 @@ _NEVER_PRINTED = re.compile(  # 3+4; 1/2*x for x/2; 2 sin x
 )
 _TWO_READINGS = re.compile(r"[-$]*[\d.,]+(?![nxyz]$|pi$)[A-Za-z]+")  # 2k: a product, or 2000?
 _NAMES = "|".join(n for units in UNITS.values() for _, names in units for n in names if n[1:])
-_UNIT = rf"(?:(?!quarter)(?i:{_NAMES}|\w*(?:me|li)tre|square|cubic|sq|per|each|degree)s?|[mglL])"
+_SHARE = r"(?i:quarter|per.?(?:cent|mille)|pct)"
+_UNIT = rf"(?:(?!{_SHARE})(?i:{_NAMES}|\w*(?:me|li)tre|square|cubic|sq|per|each|degree)s?|[mglL])"
 _NO_LABEL = (  # these change the number that they follow
-    r"(?i:hundred|thousand|illion|dozen|lakh|crore|hal[fv]|third|quarter|per ?cent|squared|cubed"
+    rf"(?i:hundred|thousand|illion|dozen|lakh|crore|hal[fv]|third|{_SHARE}|squared|cubed"
     r"|(?:four|fif|six|seven|eigh|nin|ten)th|root|\b(?:tens|ones|sin|cos|tan|log|exp|abc|xyz)x?\b)"
 )
 _LABEL = rf"\((?!.*{_NO_LABEL})(?:[A-Za-z]{{3}}|{_UNIT}\b)[A-Za-z ./'^-]*\d?\)"  # 42 (pens)

@@ -12,6 +12,8 @@ from .tables import Record, Table, column_key, read_csv
 
 MAX_FILE_BYTES, MAX_ROWS = 50_000_000, 500_000  # docs/data.md gives the memory that these need
 CONVERTERS = {".parquet": "read_parquet(FILE)", ".xml": 'read_xml(FILE, xpath=".//Problem")'}
+# A line, and unless it is a whole object, the lines that plainly go on with it.
+_ROW = r'(?m)^([ \t]*)(?:\{.*\}[ \t]*$|\S.*(?:(?:\n+\1[ \t}\]]|(?<=[{,])\n\1(?!\{")|(?<=\[)\n).*)*)'
 
 
 def read_table(path: Path, encoding: str, columns: Collection[str]) -> Table:
@@ -49,29 +51,34 @@ def _decode(path: Path, encoding: str) -> str:
 
 
 def _json(path: Path, text: str) -> Iterator[Record]:
-    """Any run of objects and arrays of objects, which covers both JSONL and JSON."""
+    """JSONL, whose rows stand or fall alone, or else JSON's array, which must be whole."""
     decoder = json.JSONDecoder(parse_float=Decimal, parse_int=Decimal, object_pairs_hook=_object)
-    next_value, line, start, end = re.compile(r"[^\s\ufeff]"), 1, 0, 0
-    while found := next_value.search(text, end):
-        line, start = line + text.count("\n", start, found.start()), found.start()
+    next_value, is_array, line, start = re.compile(r"[^\s\ufeff]"), re.match(r"\s*\[", text), 1, 0
+    for piece in re.finditer(r"(?s).+" if is_array else _ROW, text):
+        line, start = line + text.count("\n", start, piece.start()), piece.start()
+        rows, own, end, fault = [], piece[0], 0, ""
         try:
-            value, end = decoder.raw_decode(text, start)
+            while found := next_value.search(own, end):
+                value, end = decoder.raw_decode(own, found.start())
+                rows += value if isinstance(value, list) else [value]
         except json.JSONDecodeError as error:
-            line = error.lineno if text[start] == "[" else line  # a cut line fails on the next
-            raise InputError(f"{path}, line {line}: not valid JSON ({error.msg})") from None
+            fault = f"text that is not valid JSON ({error if is_array else error.msg})"
         except (RecursionError, ArithmeticError):
-            raise InputError(f"{path}, line {line}: nested too deeply, or a huge number") from None
+            fault = "JSON that is nested too deeply, or a huge number"
         except InputError as error:
-            raise InputError(f"{path}, from line {line}: {error}") from None
-        for number, row in enumerate(value if isinstance(value, list) else [value], start=1):
-            place = f"item {number}" if isinstance(value, list) else f"line {line}"
-            if not isinstance(row, dict | str):
-                raise InputError(f"{path}, {place}: a row must be a JSON object")
-            yield Record(place, {"text": row} if isinstance(row, str) else row)
+            fault = str(error)
+        if fault and is_array:
+            raise InputError(f"{path}: {fault}")
+        for number, row in enumerate([None] if fault else rows, start=1):
+            place = f"item {number}" if is_array else f"line {line}"
+            if isinstance(row, dict | str):
+                yield Record(place, {"text": row} if isinstance(row, str) else row)
+            else:
+                yield Record(place, {}, fault or "a value that is not a JSON object")
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     cells = dict(pairs)
     if len(cells) < len(pairs):  # json itself would keep the last, silently
-        raise InputError("an object has the same key twice")
+        raise InputError("an object that has the same key twice")
     return cells

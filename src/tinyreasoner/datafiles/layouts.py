@@ -45,7 +45,7 @@ class Columns:
         self.layout = cache(self._layout)
 
     def listed(self) -> str:
-        return f"The columns are {', '.join(map(repr, self.seen))[:300]}"
+        return f"The columns are {', '.join(map(repr, self.seen))[:300]}" if self.seen else ""
 
     def describe(self) -> str:
         used = ", ".join(f"{name!r} as {role}" for role, name in self.used.items())
@@ -81,6 +81,8 @@ class Columns:
 
     def example(self, record: Record) -> tuple[Example, bool]:
         """A record's example, and whether its answer is a JSON number, which is beyond doubt."""
+        if record.fault:
+            return Example("", place=record.place, fault=record.fault), False
         try:
             found = flatten(record.cells)
             cells = {role: found[name] for role, name in self.layout(tuple(found)).items()}

@@ -16,6 +16,7 @@ MAX_TITLE_LINES = 20
 class Record(NamedTuple):
     place: str  # such as "line 7"
     cells: dict[str, Any]
+    fault: str = ""  # why it could not be split into cells
 
 
 Table = tuple[Iterator[Record], str]  # and the separator, of a CSV or TSV file
@@ -52,25 +53,24 @@ def _records(path: Path, lines: list[str], skipped: int, separator: str) -> Iter
     if separator == "\t" and len({line.count("\t") for line in lines if line.strip()}) == 1:
         lines = list(map(_quote_cells, lines))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    place = f"line {skipped + 1}"
-    try:
-        header = next(reader, [])
-        while header and not header[-1].strip():
-            header.pop()
-        keys = list(map(column_key, header))
-        if any(key and keys.count(key) > 1 for key in keys):
-            raise csv.Error("the header names a column twice")
-        while True:
-            place = f"line {skipped + reader.line_num + 1}"
-            if (cells := next(reader, None)) is None:
-                return
-            if "".join(cells[len(header) :]).strip():
-                raise csv.Error(f"more cells than the header; quote any that holds {separator!r}")
-            cells += [""] * len(header)
-            if any(column_key(cell) != key for cell, key in zip(cells, keys)):  # not a header again
-                yield Record(place, dict(zip(header, cells)))
-    except csv.Error as error:
-        raise InputError(f"{path}, {place}: cannot read this row ({error})") from None
+    while (at := reader.line_num) < len(lines):
+        place = f"line {skipped + at + 1}"
+        try:
+            cells = next(reader)
+        except csv.Error as error:  # after an open quote, nobody knows where the next row starts
+            if not at or reader.line_num > at + 1 or (lines[at].count('"') % 2 and lines[at + 1 :]):
+                raise InputError(f"{path}, {place}: cannot read this row ({error})") from None
+            yield Record(place, {}, f"a stray quote or a cell over the limit ({error})")
+            continue
+        if not at:
+            header = cells[: max((n for n, name in enumerate(cells, 1) if name.strip()), default=0)]
+            keys = list(map(column_key, header))
+            if any(key and keys.count(key) > 1 for key in keys):
+                raise InputError(f"{path}, {place}: the header names a column twice")
+        elif "".join(cells[len(header) :]).strip():
+            yield Record(place, {}, f"more cells than the header: quote any with {separator!r}")
+        elif any(column_key(cell) != key for cell, key in zip(cells, keys)):  # not the header again
+            yield Record(place, dict(zip(header, cells + [""] * len(header))))
 
 
 def _quote_cells(line: str) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 
-from ..errors import InputError, naming
+from ..errors import InputError, lacks_memory, naming
 from ..paths import SHIPPED_MODEL
 from ..tokenizer import CharTokenizer
 from .network import TinyReasonerModel
@@ -65,6 +65,8 @@ def load(path: str | Path | None = None) -> tuple[TinyReasonerModel, CharTokeniz
         model.load_state_dict(contents["weights"])
         model.sure_from = contents.get("sure_from", model.sure_from)
     except (KeyError, TypeError, RuntimeError) as error:
+        if lacks_memory(error):
+            raise
         raise InputError(f"{path} is damaged: its weights do not fit its settings") from error
     return model, tokenizer
 
@@ -83,6 +85,8 @@ def read(path: str | Path) -> dict[str, Any]:
             file.seek(0)
             contents = torch.load(file, map_location="cpu", weights_only=True)
         except Exception as error:  # a damaged file can fail in any way
+            if lacks_memory(error):
+                raise
             raise InputError(f"{path} is cut short, damaged or not a checkpoint") from error
     version = contents.get("format_version") if isinstance(contents, dict) else None
     if not isinstance(version, int):

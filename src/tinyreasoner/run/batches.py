@@ -118,6 +118,17 @@ def questions_to_score(
     return keep_usable("the generated set", examples, fault)
 
 
+def not_held_out(examples: Iterable[Example]) -> list[str]:
+    """Those of their tasks that draw for an evaluation just what they draw for training."""
+
+    def same(kind: str, seed: str) -> bool:
+        trained_on = among([tasks.generate(seed, {kind: 1})])
+        return bool(trained_on(tasks.generate(seed, {kind: 1}, "held-out", new_words=True)))
+
+    kinds = sorted({example.kind for example in examples})
+    return [kind for kind in kinds if all(same(kind, str(seed)) for seed in range(20))]
+
+
 def pick(rows: Sequence[Row], index: int, seed: str) -> Row:
     """Item `index` of an endless stream that goes through `rows` in a new order each epoch."""
     epoch, place = divmod(index, len(rows))

@@ -11,11 +11,10 @@ import torch.distributed as dist
 from torch import Tensor, nn
 
 
-def join(device: torch.device) -> torch.device:
-    """Meet the other ranks, if torchrun started us, and return this rank's device."""
+def join(device: torch.device) -> None:
+    """Meet the other ranks, if torchrun started us."""
     if int(os.environ.get("WORLD_SIZE", 1)) > 1:
         dist.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
-    return device
 
 
 def leave() -> None:

@@ -49,7 +49,8 @@ class Run:
     def __init__(self, settings: CommonSettings, one_process: bool = False) -> None:
         """Refuse what cannot work. Nothing is written until `begin`."""
         self.settings, self.folder = settings, Path(settings.out)
-        self.device = distributed.join(settings.set_up())
+        self.device = settings.set_up()
+        distributed.join(self.device)
         self.writes = distributed.rank() == 0
         self.start_from = settings.init  # the checkpoint that holds the first weights, if any
         self.step = self.signal = self.tied_steps = 0
@@ -197,8 +198,10 @@ class Run:
                 "source": self.source,
                 "parts": parts,
             }
-            checkpoint.save(self.folder / "resume.pt", self.model, training=training)
-            checkpoint.save(self.folder / "model.pt", self.model)
+            try:
+                checkpoint.save(self.folder / "resume.pt", self.model, training=training)
+            finally:  # a file that cannot be replaced must not cost us the other
+                checkpoint.save(self.folder / "model.pt", self.model)
             config = asdict(self.settings) | {"model": self.model.settings}
             config |= {"processes": distributed.world_size(), "metrics": list(METRICS)}
             config |= what_ran(self.model.norm.weight.is_cuda) | self.source

@@ -1,4 +1,4 @@
-"""Evaluations during training: greedy replies to questions that the run never trains on."""
+"""Evaluations during training: greedy replies to held-out questions, if the tasks have any."""
 
 from dataclasses import replace
 
@@ -10,9 +10,10 @@ from ..rewards import measure, score
 from ..rollout import FINISHES
 from ..sampling.sampler import Sampler
 from ..tokenizer import CharTokenizer
-from .batches import questions_to_score
+from .batches import not_held_out, questions_to_score
 from .display import copies
 from .folder import Run
+from .resuming import stored_settings
 from .settings import CommonSettings
 
 QUESTIONS, REPLIES_KEPT = 256, 5
@@ -27,11 +28,10 @@ class Progress:
         self.sampler = Sampler(model, CharTokenizer(), run.device)
         try:
             self.examples = held_out_questions(settings, trained)
-        except InputError as error:  # a run may have none, unless it asked to be evaluated
-            if settings.eval_every or settings.eval_data:
-                raise
+        except InputError as error:
+            go_unevaluated(run, settings, error)
             self.examples = []
-            run.say(f"not evaluated: {printable(str(error))}")
+        self.not_held_out = [] if settings.eval_data else not_held_out(self.examples)
 
     def evaluate_the_start(self) -> None:
         if self.run.step == 0:  # a resumed run has logged it already
@@ -61,12 +61,22 @@ class Progress:
             run.append("replies.jsonl", line)
         about = {
             "questions": settings.eval_data or held_out_tasks(settings) or "the default mix",
+            "not_held_out": self.not_held_out or None,
             "n": n,
             "finish": {how: sum(reply.finish == how for reply in replies) / n for how in FINISHES},
         }
         figures = {k: v for k, v in measure(replies, about).items() if v is not None}
         run.append("evaluations.jsonl", figures)
         run.say(f"step {run.step}: {figures['accuracy']:.1%} right, {figures['calls']:.1f} calls")
+
+
+def go_unevaluated(run: Run, settings: CommonSettings, error: InputError) -> None:
+    """Flags that ask for what cannot be done are refused, unless a stored run already had them."""
+    stored = stored_settings(run.folder) if settings.resume else {}
+    for name in ("eval_every", "eval_data"):
+        if getattr(settings, name) not in (0, "", stored.get(name)):
+            raise error
+    run.say(f"not evaluated: {printable(str(error))}")
 
 
 def held_out_questions(settings: CommonSettings, trained_on: list[Example]) -> list[Example]:

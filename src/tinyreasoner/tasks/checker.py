@@ -14,6 +14,19 @@ MAX_ANSWER = 1000
 _NUMBER = re.compile(r"-?(?:\d+(?:\.\d*)?|\.\d+|\d+/0*[1-9]\d*)", re.ASCII)
 _THOUSANDS = re.compile(r"(?<![\d.,(])[1-9]\d{0,2}(?:,\d{3})+(?![\d)]|,\d)", re.ASCII)
 _EXPRESSION = re.compile(r"(?:[-+*/^(),.\d ]|\b[A-Za-z]\b|sqrt|sin|cos|tan|exp|log|pi)+", re.ASCII)
+_UNKNOWN = re.compile(  # `a` and the capitals are words too, so they need an operator beside them
+    r"(?<![A-Za-z'])(?:[b-z]|[aA-Z](?= ?[-+*/^=])|(?<=[-+*/^=\d])[aA-Z]|(?<=[-+*/^=] )[aA-Z])"
+    r"(?![A-Za-z(])"
+)
+_ASKS_FOR_ROOTS = re.compile(  # in words, or by an equation that is no mere `x = 2` or `f(x) = ...`
+    r"(?i)\b(?:solve|solutions?|roots|zeroe?s)\b"
+    r"|(?:[-+*/^] ?[\w.]+\)*|\d[a-z]|squared) ?(?:=|equal)"
+)
+_ASKS_FOR_MORE = re.compile(  # an order, several things, or the value of an expression
+    r"(?i)sort|order|=.*=(?! ?\?)|\b(?:and|first|terms|respectively|positive|negative|least"
+    r"|(?:a|de)scending|(?:in|de)creasing|(?:small|larg|great|low|high|bigg)e(?:r|st))\b"
+    r"|\b(?:find|give|list|is|are|evaluate) \d*[a-z](?: ?[-+*/^] ?\w+)*(?<! [a-z]), \d*[a-z]\b"
+)
 
 
 def check_answer(given: str | None, expected: str, exact: bool = False) -> bool:
@@ -36,13 +49,14 @@ def check_answer(given: str | None, expected: str, exact: bool = False) -> bool:
 
 
 def order_may_matter(question: str, key: str) -> bool:
-    """We take any list for roots, in any order. That is safe only where there is one unknown."""
+    """We take any list for roots, in any order. That is safe only if one unknown's are asked."""
     parts = key.split(", ")
     if len(set(parts)) == 1 or not check_answer(", ".join(reversed(parts)), key):
         return False
-    unknowns = set(re.findall(r"(?<![A-Za-z'])[b-z](?![A-Za-z(])", question))
     is_algebra = re.search(r"\d[a-z]\b|\b[a-z] ?(?:[-+*^=]|squared)", question)
-    return len(unknowns) > 1 or not is_algebra or bool(re.search("(?i)sort|order", question))
+    is_roots = is_algebra and _ASKS_FOR_ROOTS.search(question)
+    several = len(set(_UNKNOWN.findall(question))) > 1
+    return several or not is_roots or bool(_ASKS_FOR_MORE.search(question))
 
 
 def _parts(text: str) -> list[str]:

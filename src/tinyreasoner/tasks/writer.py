@@ -79,7 +79,7 @@ class Writer(random.Random):
     def wording(self, kind: str) -> str:
         """A whole question, with its slots still open."""
         if self.basic:
-            return self.line(f"basic {kind}")
+            return self.choose(self.pick(sections()[f"basic {kind}"]))
         if _wordings(f"{kind} phrase", self.held_out) and self.chance(0.45):
             frame = self.line("ask") if self.chance(0.7) else self.line("plain ask")
             return frame.replace("{x}", self.phrase(kind))
