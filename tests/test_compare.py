@@ -24,7 +24,7 @@ def compare(tmp_path, monkeypatch, capsys):
 
 
 def test_runs_variants_by_seeds_once_and_refuses_to_mix_settings(tmp_path, compare, no_pool):
-    flags = ["--command", TRAIN, "--seeds", 2, "--evaluate", "--count 2 --max-len 40"]
+    flags = ["--command", TRAIN, "--seeds", 2, "--evaluate", "--count 2 --tasks signs --max-len 40"]
     variants = ["--variant", "copy=", "--variant", "plain=--no-copy"]
     first = compare(*flags, *variants)
     assert "| plain | 2 | 0.0 | 0.0 to 0.0 |" in first
