@@ -11,7 +11,7 @@ from tinyreasoner.evaluation import answer_greedily, lowest_threshold
 from tinyreasoner.model.checkpoint import save
 from tinyreasoner.rewards import score
 
-QUESTIONS, PRECISION = 2000, 0.93
+QUESTIONS = 2000
 
 if __name__ == "__main__":
     model, tokenizer = load(sys.argv[1])
@@ -20,6 +20,6 @@ if __name__ == "__main__":
     replies = answer_greedily(Sampler(model, tokenizer), examples)
     judged = zip(replies, score(replies).bool().tolist())
     answers = [(reply.confidence, right) for reply, right in judged if reply.answer is not None]
-    model.sure_from = lowest_threshold(answers, PRECISION)
+    model.sure_from = lowest_threshold(answers)
     save(sys.argv[2], model)
     print(f"{sys.argv[2]} is sure from a confidence of {model.sure_from:.3f}")
