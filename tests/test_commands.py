@@ -168,7 +168,10 @@ def test_pass_at_samples_at_its_own_temperature(capsys):
 
 
 def test_the_shipped_model_answers_new_questions(capsys):
-    assert report(capsys, tasks="operations,definitions", count=500)["accuracy"] >= 0.98
+    assert (
+        report(capsys, tasks="operations,definitions", count=500, wordings="all")["accuracy"]
+        >= 0.98
+    )
 
 
 @pytest.mark.parametrize("phrase", ["him renormalise", "AI are you", "my house worth"])

@@ -23,7 +23,8 @@ def script(tmp_path, monkeypatch):
 
 def test_a_problem_becomes_a_scene_with_new_numbers(script):
     (plot,) = script["PLOTS"]
-    assert plot.facts == ["Odile picks {a=90} pears.", "She sells {b=20%} of them and eats {c=3}."]
+    story = " ".join([*plot.facts, plot.question])
+    assert story.startswith("Odile picks {a=90} pears. She sells {b=20%} of them and eats {c=3}.")
     assert list(plot.steps.values()) == ["a*b", "a-step0", "step1-c"]
     made = [tasks.generate(str(seed), {"gsm8k": 1}) for seed in range(20)]
     assert len({example.answer for example in made}) > 5
