@@ -32,7 +32,7 @@ def test_a_live_run_keeps_its_folder_and_a_second_ctrl_c_ends_a_long_step(tmp_pa
     endless = command(*TINY, "--batch-size", 10**8, "--out", tmp_path)
     with subprocess.Popen(endless, stderr=subprocess.PIPE, text=True) as first:
         try:
-            wait_for(tmp_path / "config.json", first)
+            wait_for(tmp_path / "evaluations.jsonl", first)  # the first step comes straight after
             for flags in ([], ["--overwrite"]):
                 with pytest.raises(SystemExit, match="another run is writing"):
                     run_main(*TINY, "--steps", 1, "--out", tmp_path, *flags)
