@@ -10,18 +10,20 @@ export GSM8K
 cd "$(dirname "$0")/.."
 out=runs/shipped
 
+# stage NAME COMMAND...
 stage() {
   local resume=""
-  [ ! -e "$out/$2/resume.pt" ] || resume=--resume
-  python "$1" --config shipped --stage "$2" --extend models/gsm8k.py $resume
+  [ ! -e "$out/$1/resume.pt" ] || resume=--resume
+  "${@:2}" --config shipped --stage "$1" --extend models/gsm8k.py $resume
 }
 
 # The start knows stories of one and two steps. That commit's rebuild.sh trains it from random weights.
 mkdir -p $out
 git show c65524c:models/sft_model.pt > $out/start.pt
 
-stage train_sft.py sft
-stage experiments/train_rl.py explore
-stage experiments/train_rl.py mend
-python models/calibrate.py $out/sft/model.pt $out/sft_model.pt
+stage sft python train_sft.py
+stage more torchrun --nproc-per-node 2 --master-addr 127.0.0.1 train_sft.py
+stage explore python experiments/train_rl.py
+stage mend python experiments/train_rl.py
+python models/calibrate.py $out/more/model.pt $out/sft_model.pt
 python models/calibrate.py $out/mend/model.pt $out/rl_model.pt

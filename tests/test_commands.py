@@ -169,9 +169,7 @@ def test_pass_at_samples_at_its_own_temperature(capsys):
 
 def test_the_shipped_model_answers_new_questions(capsys):
     accuracy = report(capsys, tasks="operations,definitions", count=500, wordings="all")["accuracy"]
-    assert accuracy >= 0.97  # it must not get worse while it is short of its bar
-    if accuracy < 0.98:
-        pytest.xfail(f"{accuracy:.1%} is short of the bar of 98%: see models/README.md")
+    assert accuracy >= 0.98
 
 
 @pytest.mark.parametrize("phrase", ["him renormalise", "AI are you", "my house worth"])
