@@ -31,7 +31,8 @@ def test_twin_is_an_lstm_cell():
     cell, (x, h, c) = torch.nn.LSTMCell(5, 5), torch.randn(3, 4, 5)
     from_input = x @ cell.weight_ih.T + cell.bias_ih + cell.bias_hh
     noise, active = torch.randn(2, 4, 5), torch.tensor([True, True, False, True])
-    output, next_h, next_c = kernels.lstm_step(from_input, h, c, cell.weight_hh, noise, active)
+    from_hidden = h @ cell.weight_hh.T
+    output, next_h, next_c = kernels.plain_cell(from_input, from_hidden, h, c, noise, active)
     true_h, true_c = cell(x, (h, c))
     torch.testing.assert_close(output[active], true_h[active])
     torch.testing.assert_close(next_h[active], (true_h + noise[0])[active])

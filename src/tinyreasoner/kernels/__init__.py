@@ -16,16 +16,11 @@ Recurrence = Callable[..., tuple[Tensor, Tensor, Tensor]]  # gives the output, h
 
 
 def lstm_step(
-    from_input: Tensor,
-    h: Tensor,
-    c: Tensor,
-    weight_hh: Tensor,
-    noise: Tensor | None = None,
-    active: Tensor | None = None,
+    from_input: Tensor, h: Tensor, c: Tensor, weight_hh: Tensor, noise: Tensor | None = None
 ) -> tuple[Tensor, Tensor, Tensor]:
     """One step of one layer. `plain_cell` gives the shapes and the meaning."""
     from_hidden = torch.nn.functional.linear(h, weight_hh)
-    return _cell_for(from_hidden)(from_input, from_hidden, h, c, noise, active)
+    return _cell_for(from_hidden)(from_input, from_hidden, h, c, noise, None)  # no row idles
 
 
 def lstm_sequence(
