@@ -86,10 +86,7 @@ class FixedBatch:
         output, state = stepper(self.model)(self.token, self.state, self.noise)
         self.state.flatten(0, 1).copy_(torch.stack([part for layer in state for part in layer]))
         scores = predict_next(self.model, self.memory, self.token, output, self.at, self.sizes.room)
-        for row, part in zip(
-            self.choices, choose(scores, self.temperature, self.top_k, self.darts)
-        ):
-            row.copy_(part)
+        self.choices.copy_(torch.stack(choose(scores, self.temperature, self.top_k, self.darts)))
         self.at.add_(1)
 
     def step(self, tokens: list[int], noise: Tensor | None, darts: Tensor | None) -> list[list]:

@@ -38,14 +38,12 @@ class NoiseRecord:
 
     def by_draft(self) -> dict[Draft, Tensor]:
         """Each draft's noise: (steps + 1, layers, 2, width). The last entry reaches no step."""
-        if not self.steps:
-            return {}
         # Rows leave the batch now and then. Between two such moments the steps stack.
-        pieces: dict[Draft, list[Tensor]] = {draft: [] for draft in self.steps[0][0]}
+        pieces: dict[Draft, list[Tensor]] = {}
         for drafts, stretch in groupby(self.steps, key=lambda step: step[0]):
             stacked = torch.stack([noise for _, noise in stretch])
             for draft, piece in zip(drafts, stacked.unbind(dim=3)):
-                pieces[draft].append(piece)
+                pieces.setdefault(draft, []).append(piece)
         self.steps.clear()
         return {d: torch.cat(own)[: len(d.ids) - d.start + 1] for d, own in pieces.items()}
 
