@@ -69,13 +69,9 @@ def _gloss(sense: str) -> str:
 
 
 @cache
-def _glosses() -> set[str]:
+def glosses() -> set[str]:
     senses = (line for part in PARTS_OF_SPEECH for line in read(f"data.{part}").splitlines())
     return {_gloss(sense).rstrip() for sense in senses}
-
-
-def is_gloss(text: str) -> bool:
-    return text in _glosses()
 
 
 @cache

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from decimal import Decimal
 from fractions import Fraction
 
-from ..capabilities.dictionary import is_gloss
+from ..capabilities.dictionary import glosses
 from ..capabilities.maths.units import UNITS
 from ..errors import InputError
 from ..lookalikes import to_ascii
@@ -116,7 +116,7 @@ def clean_answer(answer: str, marks: set[str], from_spreadsheet: bool) -> str:
         return "" if any(map(_NEVER_PRINTED.fullmatch, answer.split(", "))) else answer
     amount_in_text = re.search(r"\d", answer) and re.search(r"[-+*^~(\s]", answer)
     worded = amount_in_text or re.search(r"[\\%=$]", answer)
-    return "" if (worded or not answer.isascii()) and not is_gloss(answer) else answer
+    return "" if (worded or not answer.isascii()) and answer not in glosses() else answer
 
 
 def key_in(completion: str) -> str | None:

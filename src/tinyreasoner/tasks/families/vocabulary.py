@@ -13,19 +13,14 @@ DECISIVE += "|more|less|fewer|each|second|minute|hour|days|week|month|year|gram|
 BLURRED = re.compile(rf"(?<= )(?!{DECISIVE})[a-z]{{4,}}\b")
 
 
-def is_for_evaluation(word: str) -> bool:
-    return zlib.crc32(word.encode()) % 10 == 0 and word not in sections()["maths word"]
-
-
 @cache
 def _words(for_evaluation: bool) -> dict[str, list[str]]:
     """Most of WordNet is obscure, so the words seen in its tagged texts get their own list."""
     lists: dict[str, dict[str, None]] = {"common": {}, "rare": {}, "phrase": {}}
     for part in PARTS_OF_SPEECH:
         for lemma, entry in lemmas(part).items():
-            if is_for_evaluation(lemma) == for_evaluation and re.fullmatch(
-                "[a-z][-'_a-z]+[a-z]", lemma
-            ):
+            held = zlib.crc32(lemma.encode()) % 10 == 0 and lemma not in sections()["maths word"]
+            if held == for_evaluation and re.fullmatch("[a-z][-'_a-z]+[a-z]", lemma):
                 fields = entry.split()
                 tagged = fields[-int(fields[1]) - 1] != "0"
                 name = "phrase" if "_" in lemma else "common" if tagged else "rare"
