@@ -58,7 +58,7 @@ class Settings(CommonSettings):
 
 def main(settings: Settings) -> None:
     run = Run(settings)
-    model, tokenizer = load(run.start_from or settings.init)
+    model, tokenizer = load(run.start_from)
     reference = copy.deepcopy(model).requires_grad_(False).to(run.device)  # the frozen start
     sampler = Sampler(model, tokenizer, run.device)
     optimizers = make_optimizers(model, settings.optimizer, settings.momentum)

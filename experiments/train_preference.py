@@ -68,7 +68,7 @@ class Settings(CommonSettings):
 
 def main(settings: Settings) -> None:
     run = Run(settings, one_process=True)  # BCO's shift spans a batch
-    model, tokenizer = load(run.start_from or settings.init)
+    model, tokenizer = load(run.start_from)
     sampler, paired = Sampler(model, tokenizer, run.device), settings.algorithm == "dpo"
     parts, name = with_reference(model, settings.lora), "reference"
     if settings.reference:

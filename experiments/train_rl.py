@@ -40,7 +40,7 @@ def main(settings: Settings) -> None:
         print(table() if settings.list else settings.to_json())
         return
     run = Run(settings, one_process=True)  # whitening and adaptive KL span a batch
-    model, tokenizer = load(run.start_from or settings.init)
+    model, tokenizer = load(run.start_from)
     sampler = Sampler(model, tokenizer, run.device)
     critic = Critic(model).to(run.device) if settings.advantage == "gae" else None
     parts = with_reference(model, settings.lora)
