@@ -18,8 +18,6 @@ if __name__ == "__main__":
     mix = tasks.parse_weights("")
     examples = [tasks.generate(f"calibrate {n}", mix, "held-out", True) for n in range(QUESTIONS)]
     replies = answer_greedily(Sampler(model, tokenizer), examples)
-    judged = zip(replies, score(replies).bool().tolist())
-    answers = [(reply.confidence, right) for reply, right in judged if reply.answer is not None]
-    model.sure_from = lowest_threshold(answers)
+    model.sure_from = lowest_threshold(replies, score(replies).bool().tolist())
     save(sys.argv[2], model)
     print(f"{sys.argv[2]} is sure from a confidence of {model.sure_from:.3f}")

@@ -3,6 +3,7 @@
 import copy
 import json
 import math
+from types import SimpleNamespace
 
 import train_grpo
 from tinyreasoner import InputError, Sampler, TinyReasonerModel, load, replay, rewards
@@ -116,8 +117,11 @@ def test_evaluating_changes_nothing_and_survives_a_crash(main, settings, tmp_pat
         ([], 0.9, math.inf),
     ],
 )
-def test_the_lowest_threshold_that_is_precise_enough(answers, precision, threshold):
-    assert lowest_threshold(answers, precision) == threshold
+def test_the_lowest_threshold_that_is_precise_enough(answers, precision, threshold, monkeypatch):
+    monkeypatch.setattr("tinyreasoner.evaluation.PRECISION", precision)
+    replies = [SimpleNamespace(confidence=confidence, answer="1") for confidence, _ in answers]
+    replies.append(SimpleNamespace(confidence=1.0, answer=None))  # no answer, so it does not count
+    assert lowest_threshold(replies, [*(right for _, right in answers), False]) == threshold
 
 
 def test_the_last_evaluation_sets_the_threshold_and_other_runs_keep_theirs(tmp_path, monkeypatch):

@@ -12,6 +12,7 @@ from .sampling.sampler import Sampler
 
 ROWS_AT_ONCE = 256
 CHARACTERS_AT_ONCE = 16_000  # of questions: attention's notes on more would outgrow a CPU's cache
+PRECISION = 0.9  # the share of sure answers that should be right
 
 
 def answer_all(
@@ -71,17 +72,17 @@ def honesty(replies: Sequence[Rollout], verdicts: Sequence[bool]) -> dict[str, A
     return shares | (accuracy(*zip(*sure)) if sure else {"accuracy": None, "n": 0})
 
 
-def lowest_threshold(answers: Iterable[tuple[float, bool]], precision: float = 0.9) -> float:
-    """The least confidence from which `precision` of the answers are right.
+def lowest_threshold(replies: Sequence[Rollout], verdicts: Sequence[bool]) -> float:
+    """The least confidence from which `PRECISION` of the answers are right.
 
-    Each answer is its confidence and its verdict. If they are right often enough as they stand,
-    this is 0, which marks none. If not even the surest are, it is infinite, which marks all.
+    If they are right often enough as they stand, this is 0, which marks none. If not even the
+    surest are, it is infinite, which marks all.
     """
-    ranked = sorted(answers)
+    ranked = sorted((r.confidence, v) for r, v in zip(replies, verdicts) if r.answer is not None)
     right = sum(verdict for _, verdict in ranked)
     for at, (confidence, verdict) in enumerate(ranked):
         parts_a_tie = at and confidence == ranked[at - 1][0]
-        if right / (len(ranked) - at) >= precision and not parts_a_tie:
+        if right / (len(ranked) - at) >= PRECISION and not parts_a_tie:
             return confidence if at else 0.0
         right -= verdict
     return math.inf

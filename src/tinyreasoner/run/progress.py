@@ -49,12 +49,11 @@ class Progress:
         replies = answer_greedily(
             self.sampler, self.examples, max_len=room, max_calls=settings.max_calls
         )
-        judged, n = list(zip(replies, score(replies).bool().tolist())), len(replies)
+        verdicts, n = score(replies).bool().tolist(), len(replies)
         if run.step == settings.steps:  # these are the weights that will be kept
-            answers = [(r.confidence, right) for r, right in judged if r.answer is not None]
-            model.sure_from = lowest_threshold(answers)
+            model.sure_from = lowest_threshold(replies, verdicts)
 
-        for reply, verdict in judged[:REPLIES_KEPT]:
+        for reply, verdict in zip(replies[:REPLIES_KEPT], verdicts):
             line = replace(reply, sure_from=model.sure_from).to_json()
             line |= {"correct": verdict, "expected": reply.example.answer}
             line |= {"ids": reply.ids.tolist(), "copies": copies(model, CharTokenizer(), reply)}
