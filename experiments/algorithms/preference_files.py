@@ -109,11 +109,9 @@ def _example(row: Example, prompt: Any, reply: Any) -> Example:
     """Each is text or a list of messages, and a list of replies may hold its own question."""
     asked = prompt if isinstance(prompt, list) else [{"role": "user", "content": prompt}]
     told = reply if isinstance(reply, list) else [{"role": "assistant", "content": reply}]
-    whole = any(
-        isinstance(message, dict) and message.get("role", message.get("from")) in ("user", "human")
-        for message in told
-    )
-    question, completion = chat(told if whole else asked + told, None)
+    question, completion = chat(told, None)
+    if question is None:
+        question, completion = chat(asked + told, None)
     row = row._replace(prompt=as_text(question), completion=as_text(completion))
     return with_marker(row._replace(answer=key_in(row.completion)))._replace(answer="")
 
