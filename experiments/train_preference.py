@@ -12,12 +12,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tinyreasoner import InputError, Rollout, Sampler, TinyReasonerModel, evaluation, load
+from tinyreasoner import Example, InputError, Rollout, Sampler, TinyReasonerModel, evaluation, load
 from tinyreasoner.cli.flags import run_command
-from tinyreasoner.datafiles import keep_usable
 from tinyreasoner.model.lora import with_reference
 from tinyreasoner.rewards import measure
-from tinyreasoner.run.batches import Batches, among, pick
+from tinyreasoner.run.batches import Batches, pick
 from tinyreasoner.run.display import render
 from tinyreasoner.run.folder import Run
 from tinyreasoner.run.optimizers import OPTIMIZERS, make_optimizers, rate_at, take_step
@@ -78,21 +77,14 @@ def main(settings: Settings) -> None:
     if run.saved:  # it is needed before the loop would restore it
         reference.load_state_dict(run.saved[name])
 
-    stored, held_out = (read(path, settings) for path in (settings.data, settings.eval_data))
+    stored = read(settings.data, settings, [])
     trained_on = [reply.example for reply in flatten(stored)]
-    watched = replace(settings, eval_data="") if held_out else settings
-    if held_out and stored:
-        seen = among(trained_on)
-        try:
-            held_out, _ = keep_usable(
-                settings.eval_data,
-                held_out,
-                lambda row: seen(row[0].example),
-                lambda row: row[0].example,
-            )
-        except InputError as error:
-            go_unevaluated(run, settings, error)
-            held_out = []
+    try:
+        held_out = read(settings.eval_data, settings, trained_on)
+        watched = replace(settings, eval_data="") if held_out else settings
+    except InputError as error:
+        go_unevaluated(run, settings, error)
+        held_out, watched = [], replace(settings, eval_data="")
     if settings.precompute:
         if not stored:
             raise InputError("--precompute needs a file of preferences as --data")
@@ -157,8 +149,8 @@ def main(settings: Settings) -> None:
     report(sampler, reference, flatten(held_out or spare(4)[:EVALUATED_ROWS]), source, settings)
 
 
-def read(path: str, settings: Settings) -> list[Preference]:
-    rows = read_preferences(path, settings) if path else []
+def read(path: str, settings: Settings, known: list[Example]) -> list[Preference]:
+    rows = read_preferences(path, settings, known) if path else []
     if settings.algorithm == "dpo" and any(len(row) < 2 for row in rows):
         raise InputError(
             f"dpo needs chosen and rejected, but {path} has labels: use --algorithm bco"

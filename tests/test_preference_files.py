@@ -17,7 +17,7 @@ def said(text):
 
 def read(tmp_path, text, name="a.jsonl"):
     (tmp_path / name).write_text(text if isinstance(text, str) else json.dumps(text), "utf-8")
-    return read_preferences(str(tmp_path / name), CommonSettings())
+    return read_preferences(str(tmp_path / name), CommonSettings(), [])
 
 
 def learnt(reply, tokenizer):

@@ -13,6 +13,7 @@ from tinyreasoner.datafiles.cells import as_info, as_text, chat, is_blank
 from tinyreasoner.datafiles.formats import read_table
 from tinyreasoner.datafiles.tables import column_key
 from tinyreasoner.example import Example
+from tinyreasoner.run.batches import among
 from tinyreasoner.run.completions import with_marker
 from tinyreasoner.run.settings import CommonSettings
 from tinyreasoner.tasks import demonstration_fault
@@ -31,8 +32,8 @@ NO_PROMPT = "no prompt, or a chat of several turns"
 _REPLY_START = re.compile(r"\[(?:SYMPY|DEFINE|TOOL_\d)\]|Answer:")
 
 
-def read_preferences(path: str, settings: CommonSettings) -> list[Preference]:
-    """The file's preferences, or none if it holds questions and answers instead."""
+def read_preferences(path: str, settings: CommonSettings, known: list[Example]) -> list[Preference]:
+    """The file's preferences on questions that are not `known`. A file of answers gives none."""
     prompt_keys = [column_key(settings.prompt_column)] if settings.prompt_column else COLUMNS[:2]
     records, _ = read_table(Path(path), settings.encoding, {*COLUMNS, *prompt_keys})
     table = [(r, {column_key(k): v for k, v in r.cells.items()}) for r in records]
@@ -61,10 +62,12 @@ def read_preferences(path: str, settings: CommonSettings) -> list[Preference]:
             odd = Example("", place=place, fault=str(error))
             rows.append((Reply(transcript.Demonstration([], []), False, example=odd),))
 
+    seen = among(known)
+
     def fault(row: Preference) -> str | None:
         faults = (demonstration_fault(r.example, settings.max_len, settings.max_calls) for r in row)
         first = row[0].example
-        return next(filter(None, faults), None) if first.prompt else first.fault or NO_PROMPT
+        return next(filter(None, faults), seen(first)) if first.prompt else first.fault or NO_PROMPT
 
     used = sorted(names & {*prompt_keys, "messages", "label", *LOG_PROB_COLUMNS})
     return keep_usable(path, rows, fault, lambda row: row[0].example, f"Columns: {used}.")[0]
