@@ -25,5 +25,6 @@ stage sft python train_sft.py
 stage more torchrun --nproc-per-node 2 --master-addr 127.0.0.1 train_sft.py
 stage explore python experiments/train_rl.py
 stage mend python experiments/train_rl.py
+stage settle python experiments/train_rl.py
 python models/calibrate.py $out/more/model.pt $out/sft_model.pt
-python models/calibrate.py $out/mend/model.pt $out/rl_model.pt
+python models/calibrate.py $out/settle/model.pt $out/rl_model.pt
