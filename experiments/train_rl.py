@@ -17,8 +17,8 @@ from tinyreasoner.model.lora import with_reference
 from tinyreasoner.objectives import ADVANTAGES, LOSSES
 from tinyreasoner.policy import choices
 from tinyreasoner.rewards import score
+from tinyreasoner.run import distributed
 from tinyreasoner.run.batches import Batches, to_replay
-from tinyreasoner.run.distributed import average_gradients
 from tinyreasoner.run.folder import Run
 from tinyreasoner.run.groups import log_groups, show_group
 from tinyreasoner.run.optimizers import make_optimizers, rate_at, take_step
@@ -28,7 +28,7 @@ import torch
 from algorithms import advantages, kl, losses
 from algorithms.critic import Critic
 from algorithms.scoring import token_log_probs
-from algorithms.settings import Settings, table
+from algorithms.settings import WHITENED, Settings, table
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
@@ -39,7 +39,8 @@ def main(settings: Settings) -> None:
     if settings.list or settings.print_config:
         print(table() if settings.list else settings.to_json())
         return
-    run = Run(settings, one_process=True)  # whitening and adaptive KL span a batch
+    # Whitening, the critic and adaptive KL each span a whole batch.
+    run = Run(settings, one_process=settings.advantage in WHITENED or settings.kl_target > 0)
     model, tokenizer = load(run.start_from)
     sampler = Sampler(model, tokenizer, run.device)
     critic = Critic(model).to(run.device) if settings.advantage == "gae" else None
@@ -206,16 +207,20 @@ def backward(
         loss = (weights[rows].repeat_interleave(mask[rows].sum(dim=1)).to(new) * terms).sum()
         loss.backward()
         total, replayed = total + loss.item() / count, replayed + len(new)
-    average_gradients(model, count)
 
     figures: Figures = {"clipped": clipped / replayed if replayed else None}
     if settings.kl_weight and settings.kl_as == "loss" and replayed:
         figures["kl"] = kl_sum / replayed
     if shown:
         mode = settings.aggregation, settings.norm_length
-        loss = losses.sft_loss(*token_log_probs(model, shown), *mode)
-        (mu * loss).backward()
+        log_probs, taught = token_log_probs(model, shown)
+        loss = losses.sft_loss(log_probs, taught, *mode)
+        _, own = losses.row_weights(taught, *mode)
+        # That is a mean over this rank's `own`, and below it is divided by all ranks' `count`.
+        all_count, all_own = distributed.total(torch.tensor([count, own])).tolist()
+        (mu * loss * own / all_own * all_count).backward()
         total, figures["expert_loss"] = total + mu * loss.item(), loss.item()
+    distributed.average_gradients(model, count)
     return figures | {"loss": total}
 
 

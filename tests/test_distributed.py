@@ -7,11 +7,13 @@ import subprocess
 import sys
 
 import train_sft
-from tinyreasoner import load
+from tinyreasoner import InputError, load
 from tinyreasoner.paths import SHIPPED_MODEL
+from tinyreasoner.run import distributed
 
 import pytest
 import torch
+import train_rl
 import two_ranks
 from conftest import ROOT
 from torch.nn.utils import parameters_to_vector
@@ -72,3 +74,24 @@ def test_grpo_on_two_ranks(tmp_path):
     flags = ["--steps", 3, "--batch-size", 1, "--init", SHIPPED_MODEL, "--device", "cpu"]
     torchrun(ROOT / "train_grpo.py", *flags, "--out", tmp_path)
     assert [line["step"] for line in lines(tmp_path)] == [1, 2, 3]
+
+
+def test_two_ranks_rehearse_as_one_with_twice_the_batch(tmp_path):
+    # Ranks sample other replies than one process would, so only the demonstrations count here.
+    shared = {"steps": 2, "group_size": 2, "expert_weight": 1, "expert_ratio": 0.5}
+    shared |= {"kl_weight": 0, "init": str(SHIPPED_MODEL), "tasks": "stories", "device": "cpu"}
+    (recipe := tmp_path / "recipe.json").write_text(json.dumps(shared), "utf-8")
+    one, two = tmp_path / "one", tmp_path / "two"
+    torchrun(ROOT / "experiments/train_rl.py", "--config", recipe, "--batch-size", 2, "--out", two)
+    train_rl.main(train_rl.Settings(out=str(one), batch_size=4, **shared))
+    norms = [[line["gradient_norm"] for line in lines(out)] for out in (one, two)]
+    assert norms[0] == pytest.approx(norms[1], rel=1e-2)
+
+
+@pytest.mark.parametrize(
+    "setting", [{"advantage": "gae"}, {"advantage": "reinforce++-baseline"}, {"kl_target": 0.1}]
+)
+def test_what_spans_a_batch_is_refused_on_two_ranks(setting, tmp_path, monkeypatch):
+    monkeypatch.setattr(distributed, "world_size", lambda: 2)
+    with pytest.raises(InputError, match="one process"):
+        train_rl.main(train_rl.Settings(out=str(tmp_path), device="cpu", **setting))

@@ -29,6 +29,7 @@ ALGORITHMS = {
 }
 NEED_A_GROUP = *BY_GROUP, "reinforce++-baseline"
 BY_TOKEN = "gae", "reinforce++"
+WHITENED = *BY_TOKEN, "reinforce++-baseline"
 BUILT_IN = *NEED_A_GROUP, *BY_TOKEN
 POLICIES = "clipped", "opmd"
 

@@ -62,7 +62,7 @@ class Run:
         self.source["init_checksum"] = checksum(start) if start.is_file() else None
 
         if one_process and distributed.world_size() > 1:
-            raise InputError("this script trains in one process: start it without torchrun")
+            raise InputError("this algorithm trains in one process: start it without torchrun")
         if settings.resume and settings.overwrite:
             raise InputError("choose one of --resume and --overwrite")
         if self.folder.resolve().is_relative_to(SHIPPED_MODEL.parent):
