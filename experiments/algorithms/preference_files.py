@@ -65,9 +65,10 @@ def read_preferences(path: str, settings: CommonSettings, known: list[Example]) 
     seen = among(known)
 
     def fault(row: Preference) -> str | None:
+        if not (first := row[0].example).prompt:
+            return first.fault or NO_PROMPT
         faults = (demonstration_fault(r.example, settings.max_len, settings.max_calls) for r in row)
-        first = row[0].example
-        return next(filter(None, faults), seen(first)) if first.prompt else first.fault or NO_PROMPT
+        return next(filter(None, faults), None) or seen(first)
 
     used = sorted(names & {*prompt_keys, "messages", "label", *LOG_PROB_COLUMNS})
     return keep_usable(path, rows, fault, lambda row: row[0].example, f"Columns: {used}.")[0]

@@ -24,9 +24,8 @@ def split(step: str) -> tuple[str, list[str]]:
 
 def draw(writer: Writer, forms: dict[str, str], steps: Steps, any_share: bool) -> dict[str, Number]:
     """A number for each letter in `forms`, which gives its form, such as "" or "money"."""
-    parsed = list(
-        takewhile(lambda step: step[0], map(split, steps.values()))
-    )  # up to the first formula
+    # The operator and operands of each step before the first formula.
+    parsed = list(takewhile(lambda step: step[0], map(split, steps.values())))
     divisors = {name for sign, names in parsed if sign == "/" for name in names[1:]}
     first = next((name for _, names in parsed for name in names if name in forms), "")
     any_share = any_share or writer.chance(0.08) or "percent" in forms.values()
