@@ -9,6 +9,7 @@ GSM8K=$(realpath "$1")
 export GSM8K
 cd "$(dirname "$0")/.."
 out=runs/shipped
+in_two_processes=(torchrun --nproc-per-node 2 --master-addr 127.0.0.1)
 
 # stage NAME COMMAND...
 stage() {
@@ -22,9 +23,11 @@ mkdir -p $out
 git show c65524c:models/sft_model.pt > $out/start.pt
 
 stage sft python train_sft.py
-stage more torchrun --nproc-per-node 2 --master-addr 127.0.0.1 train_sft.py
+stage more "${in_two_processes[@]}" train_sft.py
 stage explore python experiments/train_rl.py
 stage mend python experiments/train_rl.py
 stage settle python experiments/train_rl.py
+stage deepen "${in_two_processes[@]}" experiments/train_rl.py
+stage polish "${in_two_processes[@]}" experiments/train_rl.py
 python models/calibrate.py $out/more/model.pt $out/sft_model.pt
-python models/calibrate.py $out/settle/model.pt $out/rl_model.pt
+python models/calibrate.py $out/polish/model.pt $out/rl_model.pt
